@@ -1,4 +1,10 @@
-"""Measures traintrace with tracing on and off, the floor, and any other controller.
+"""Measures traintrace, two floors, and any other controller.
+
+  traced      traintrace as it ships
+  unexported  the same with its exporter off; pods still get their env
+  untraced    the same with all tracing off
+  floor       a bare client that replays the writes that no traced job can do without
+  bare        a bare client that makes the least that would run
 
 Every run gets a fresh API server, and the contenders take turns within each round.
 """
@@ -8,11 +14,16 @@ import json
 import os
 import platform
 from collections import defaultdict
+from collections.abc import Callable
+from contextlib import ExitStack, closing
+from functools import partial
 from pathlib import Path
 
 from benches.contenders import Contender
+from benches.recording import recorded_script
 from benches.report import Runs, table
-from benches.workloads import WORKLOADS
+from benches.script import bare_script
+from benches.workloads import WORKLOADS, Figures, Workload
 from harness.kube import load_all
 from harness.process import run
 from harness.tools import KUBERNETES, binaries, say
@@ -26,7 +37,11 @@ def workload(text: str) -> tuple[str, int]:
 
 
 def arguments() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(prog="python -m benches", description=__doc__)
+    parser = argparse.ArgumentParser(
+        prog="python -m benches",
+        description=__doc__,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
     parser.add_argument(
         "workloads",
         nargs="*",
@@ -34,10 +49,10 @@ def arguments() -> argparse.Namespace:
         metavar="WORKLOAD[:COUNT]",
         default=[workload("latency"), workload("burst")],
         help=", ".join(f"{name}:{each.default_count}" for name, each in WORKLOADS.items())
-        + " (default: the first two)",
+        + " (default: latency and burst)",
     )
     parser.add_argument("--runs", type=int, default=3, help="rounds of each (default: 3)")
-    parser.add_argument("--only", metavar="NAME,...", help="of traced, untraced, floor and others")
+    parser.add_argument("--only", metavar="NAME,...", help="of the contenders above, and others")
     parser.add_argument(
         "--other",
         action="append",
@@ -57,11 +72,14 @@ def arguments() -> argparse.Namespace:
 def contenders(options: argparse.Namespace) -> list[Contender]:
     ours = binaries(release=True)
     crds = load_all(run(ours / "traintrace", "crds"))
-    field = [
-        Contender("traced", crds, ours, traced=True),
-        Contender("untraced", crds, ours),
-        Contender("floor", crds),
-    ]
+    traced = Contender("traced", crds, ours)
+    makers: dict[str, Callable[[], Contender]] = {
+        "traced": lambda: traced,
+        "unexported": lambda: Contender("unexported", crds, ours, exports=False),
+        "untraced": lambda: Contender("untraced", crds, ours, exports=False, injects=False),
+        "floor": lambda: Contender("floor", crds, script=recorded_script(traced)),
+        "bare": lambda: Contender("bare", crds, script=bare_script()),
+    }
     commands = defaultdict(list)
     for name, _, command in (other.partition("=") for other in options.other):
         commands[name].append(command)
@@ -69,12 +87,22 @@ def contenders(options: argparse.Namespace) -> list[Contender]:
         theirs = [
             crd for path in options.other_crds.glob("*.yaml") for crd in load_all(path.read_text())
         ]
-        field.append(Contender(name, theirs, commands=its))
-    by_name = {contender.name: contender for contender in field}
-    chosen = options.only.split(",") if options.only else by_name
-    if unknown := set(chosen) - by_name.keys():
+        makers[name] = partial(Contender, name, theirs, commands=its)
+    chosen = options.only.split(",") if options.only else makers
+    if unknown := set(chosen) - makers.keys():
         raise SystemExit(f"--only: no contender is called {', '.join(unknown)}")
-    return [by_name[name] for name in chosen]
+    return [makers[name]() for name in chosen]
+
+
+def take_turns(workload: Workload, order: list[Contender], count: int) -> dict[str, Figures]:
+    """One round. The shorter the turns, the less the machine's speed drifts between contenders."""
+    figures: dict[str, Figures] = {contender.name: {} for contender in order}
+    with ExitStack() as stack:
+        runs = [stack.enter_context(closing(workload.run(each, count))) for each in order]
+        for turn in zip(*runs, strict=True):
+            for so_far, more in zip(figures.values(), turn, strict=True):
+                so_far.update(more)
+    return figures
 
 
 def main() -> None:
@@ -93,11 +121,12 @@ def main() -> None:
         runs = results[title] = {contender.name: [] for contender in suited}
         for round_ in range(options.runs):
             first = round_ % len(suited)
-            for contender in suited[first:] + suited[:first]:
-                say(f"{title}, round {round_ + 1} of {options.runs}: {contender.name}")
-                runs[contender.name].append(WORKLOADS[name].run(contender, count))
-                if options.json:
-                    options.json.write_text(json.dumps(results, indent=2))
+            say(f"{title}, round {round_ + 1} of {options.runs}")
+            order = suited[first:] + suited[:first]
+            for contender, figures in take_turns(WORKLOADS[name], order, count).items():
+                runs[contender].append(figures)
+            if options.json:
+                options.json.write_text(json.dumps(results, indent=2))
         print(f"\n{table(title, runs)}", flush=True)
 
 

@@ -12,27 +12,36 @@ from pathlib import Path
 
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
+from benches.script import Script
 from harness.kube import Kube, Object
 from harness.operator import Operator, clean_env, peak_mib, resident_mib
 from harness.otlp import Collector
 from harness.process import Daemon
+from harness.proxy import Proxy
 from harness.testbed import Testbed
 from harness.tools import tool
+from harness.workload import resource
 
 
 @dataclass(frozen=True)
 class Contender:
-    """With neither `binaries` nor `commands` it is the floor: the driver makes the children."""
+    """Our `binaries`, another controller's `commands`, or the `script` of a floor."""
 
     name: str
     crds: list[Object]
     binaries: Path | None = None
-    traced: bool = False
+    exports: bool = True
+    injects: bool = True
     commands: Sequence[str] = ()
+    script: Script | None = None
 
     @property
     def is_floor(self) -> bool:
-        return not (self.binaries or self.commands)
+        return self.script is not None
+
+    @property
+    def is_traced(self) -> bool:
+        return self.binaries is not None and self.exports
 
 
 class Sink(Collector):
@@ -59,6 +68,8 @@ class Arena:
         return self.bed.kube
 
     def start(self) -> None:
+        if not self.contender.injects:
+            self.kube.create(resource("TracingPolicy", "off", spec={"enabled": False}))
         if self.contender.binaries:
             self.start_operator()
         for number, command in enumerate(self.contender.commands):
@@ -72,13 +83,12 @@ class Arena:
             self.pids.append(daemon.process.pid)
         self.settle()
 
-    def start_operator(self, *flags: str, **env: str) -> Operator:
+    def start_operator(self, *flags: str, via: Proxy | None = None, **env: str) -> Operator:
         assert self.contender.binaries
-        env |= self.sink.env if self.contender.traced else {"OTEL_SDK_DISABLED": "true"}
+        env |= self.sink.env if self.contender.exports else {"OTEL_SDK_DISABLED": "true"}
         binary = self.contender.binaries / "traintrace"
-        operator = self.stack.enter_context(
-            Operator(binary, self.bed.operator_kubeconfig, flags, env)
-        )
+        kubeconfig = via.kubeconfig if via else self.bed.operator_kubeconfig
+        operator = self.stack.enter_context(Operator(binary, kubeconfig, flags, env))
         self.pids.append(operator.process.pid)
         return operator
 

@@ -1,6 +1,9 @@
 """Results as a Markdown table."""
 
-from statistics import median
+from math import sqrt
+from statistics import mean, median, stdev
+
+_ENOUGH_FOR_A_MEAN = 10
 
 Runs = dict[str, list[dict[str, float]]]
 """For each contender, the figures of each run."""
@@ -23,7 +26,11 @@ def table(title: str, runs: Runs) -> str:
 def _spread(values: list[float]) -> str:
     if len(values) < 2:
         return "".join(map(_number, values))
-    return f"{_number(median(values))} ({_number(min(values))} to {_number(max(values))})"
+    detail = f"{_number(min(values))} to {_number(max(values))}"
+    if len(values) >= _ENOUGH_FOR_A_MEAN:
+        two_errors = 2 * stdev(values) / sqrt(len(values))
+        detail += f"; mean {_number(mean(values))} ± {two_errors:.2g}"
+    return f"{_number(median(values))} ({detail})"
 
 
 def _number(value: float) -> str:

@@ -1,6 +1,5 @@
 """HTTP with next to no work on our side: the driver shares its cores with what it measures."""
 
-import json
 import re
 import socket
 import ssl
@@ -9,10 +8,10 @@ import time
 from functools import partial
 from urllib.parse import urlsplit
 
-from harness.kube import MERGE, Kube, Object, Watch
+from harness.kube import MERGE, Kube, Watch
 
-# The API server closes a connection that has been idle for 90 s.
-_MAX_IDLE_SECONDS = 60
+# The API server gives a new connection 32 s to send its first request.
+_MAX_IDLE_SECONDS = 25
 _NAME = re.compile(rb'"metadata":\{.*?"name":"([^"]+)"')
 _METADATA_ONLY = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1"
 
@@ -36,25 +35,32 @@ class Wire:
     def to(cls, kube: Kube) -> "Wire":
         return cls(kube.server, kube.tls, kube.token)
 
-    def post(self, path: str, body: Object) -> bytes:
-        return self._send("POST", path, "application/json", body)
+    def post(self, path: str, body: str) -> bytes:
+        self.start_post(path, body)
+        return self.reply()
 
-    def patch(self, path: str, body: Object) -> bytes:
-        return self._send("PATCH", path, MERGE, body)
+    def start_post(self, path: str, body: str) -> None:
+        self._send("POST", path, "application/json", body)
 
-    def _send(self, method: str, path: str, content_type: str, body: Object) -> bytes:
+    def patch(self, path: str, body: str) -> bytes:
+        self._send("PATCH", path, MERGE, body)
+        return self.reply()
+
+    def _send(self, method: str, path: str, content_type: str, body: str) -> None:
         if time.monotonic() - self._used > _MAX_IDLE_SECONDS:
             self._connect()
-        data, self._used = json.dumps(body), time.monotonic()
+        data, self._used = body.encode(), time.monotonic()
         head = f"{method} {path} HTTP/1.1\r\n{self._headers}Content-Type: {content_type}\r\n"
-        self._socket.sendall(f"{head}Content-Length: {len(data)}\r\n\r\n{data}".encode())
+        self._socket.sendall(f"{head}Content-Length: {len(data)}\r\n\r\n".encode() + data)
+
+    def reply(self) -> bytes:
         status, length = int(self._replies.readline().split()[1]), None
         while line := self._replies.readline().strip():
             if line.lower().startswith(b"content-length:"):
                 length = int(line.partition(b":")[2])
         reply = self._read_chunks() if length is None else self._replies.read(length)
         if status >= 400:
-            raise RuntimeError(f"{method} {path} gave {status}: {reply.decode()}")
+            raise RuntimeError(f"{self._address.netloc} answered {status}: {reply.decode()}")
         return reply
 
     def _read_chunks(self) -> bytes:

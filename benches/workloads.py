@@ -1,4 +1,7 @@
-"""Each workload runs once for one contender, and gives figures by name; lower is better."""
+"""Each workload runs once for one contender, and yields figures by name; lower is better.
+
+Every yield hands the machine to the next contender, so the controller must be idle by then.
+"""
 
 import base64
 import json
@@ -6,14 +9,15 @@ import random
 import ssl
 import statistics
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Generator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
-from benches.client import CLIENTS, PHASES, RUNTIME, Client, job_of, new_trainjob, share_out
+from benches.client import CLIENTS, PHASES, Client, new_trainjob, share_out
 from benches.contenders import Arena, Contender, Sink, arena
+from benches.script import RUNTIME, job_of
 from benches.wire import Sightings, Wire
 from harness.kube import ApiError, Object
 from harness.kubelet import Kubelet
@@ -23,6 +27,7 @@ from harness.wait import until
 from harness.workload import IMAGE, resource
 
 Figures = dict[str, float]
+Turns = Generator[Figures, None, None]
 SHOWN_AS = {"active": b'"active":1', "ready": b'"ready":1', "complete": b'"type":"Complete"'}
 
 
@@ -47,15 +52,19 @@ def _warm_up(ring: Arena) -> Sightings:
     return jobs
 
 
-def latency(contender: Contender, count: int) -> Figures:
-    """One job at a time, run to Complete."""
+def latency(contender: Contender, count: int) -> Turns:
+    """One job at a time, run to Complete. The bare floor makes the Job alone."""
+    if (script := contender.script) and not script.ending:
+        contender = replace(contender, script=replace(script, launch=script.launch[-1:]))
     with arena(contender, audit=True) as ring:
         ring.start()
         jobs, client, audit, waits = _warm_up(ring), Client(ring), ring.bed.audit(), []
         idle, ring.sink.keeping = ring.memory_mib(), True
         for name in (f"job-{n}" for n in range(count)):
+            yield {}
+            time.sleep(0.15)
             start = time.perf_counter()
-            client.submit(name, floor_makes=["Job"])
+            client.submit(name)
             waits.append(jobs.wait(job_of(name)) - start)
             for phase in PHASES:
                 time.sleep(0.15)
@@ -63,12 +72,13 @@ def latency(contender: Contender, count: int) -> Figures:
             if not contender.is_floor:
                 ended(ring.kube, "Complete", name)
             time.sleep(0.15)
+        yield {}
         ring.settle()
         figures = {"submit to Job seen, median (ms)": statistics.median(waits) * 1e3}
         if not contender.is_floor:
             figures["API writes a job"] = len(audit.writes()) / count
             figures["idle memory (MiB)"] = idle
-        return figures | _launch_calls(ring.sink)
+        yield figures | _launch_calls(ring.sink)
 
 
 def _launch_calls(sink: Sink) -> Figures:
@@ -81,7 +91,37 @@ def _launch_calls(sink: Sink) -> Figures:
     }
 
 
-def burst(contender: Contender, count: int, lasting: bool = False) -> Figures:
+def _launch_all(clients: list[Client], jobs: Sightings, names: list[str]) -> Figures:
+    start, own = time.perf_counter(), time.process_time()
+    share_out(clients, names, Client.submit)
+    took = jobs.wait(*map(job_of, names)) - start
+    jobs.close()
+    return {
+        "until every Job exists (s)": took,
+        "the driver's CPU until then (s)": time.process_time() - own,
+    }
+
+
+def launch(contender: Contender, count: int) -> Turns:
+    """A burst's first part alone, with the contenders back to back. Quick enough for many runs."""
+    with arena(contender) as ring:
+        ring.start()
+        jobs = _warm_up(ring)
+        yield {}
+        clients = [Client(ring) for _ in range(CLIENTS)]
+        cpu, server = ring.cpu_ms(), ring.server_cpu_ms()
+        figures = _launch_all(clients, jobs, [f"job-{n}" for n in range(count)])
+        figures |= _cpu_a_job(ring, cpu, server, count)
+    yield figures
+
+
+def _cpu_a_job(ring: Arena, cpu: float, server: float, count: int) -> Figures:
+    own = {} if ring.contender.is_floor else {"controller CPU a job (ms)": ring.cpu_ms() - cpu}
+    spent = own | {"API server and etcd CPU a job (ms)": ring.server_cpu_ms() - server}
+    return {name: total / count for name, total in spent.items()}
+
+
+def burst(contender: Contender, count: int, lasting: bool = False) -> Turns:
     """All at once from several clients, then run to Complete.
 
     `lasting` jobs stay in each phase until their status shows it, so no write can be merged away.
@@ -91,50 +131,48 @@ def burst(contender: Contender, count: int, lasting: bool = False) -> Figures:
         ring.start()
         jobs, clients = _warm_up(ring), [Client(ring) for _ in range(CLIENTS)]
         cpu, server, memory = ring.cpu_ms(), ring.server_cpu_ms(), ring.memory_mib()
-        start, own = time.perf_counter(), time.process_time()
-        share_out(clients, names, Client.submit)
-        took = jobs.wait(*map(job_of, names)) - start
-        figures = {
-            "until every Job exists (s)": took,
-            "the driver's CPU until then (s)": time.process_time() - own,
-        }
-        jobs.close()
-        if contender.is_floor:
-            return figures
-
-        for phase in PHASES:
-            step = partial(share_out, clients, names, partial(Client.advance, phase=phase))
-            if lasting or phase == "complete":
-                with closing(Sightings(ring.kube, "TrainJob", SHOWN_AS[phase])) as shown:
-                    start = time.perf_counter()
-                    step()
-                    figures[f"until all show {phase} (s)"] = shown.wait(*names) - start
-            else:
-                step()
-        ring.settle()
-        figures |= {
-            "controller CPU a job (ms)": (ring.cpu_ms() - cpu) / count,
-            "API server and etcd CPU a job (ms)": (ring.server_cpu_ms() - server) / count,
-            "memory once finished (MiB)": ring.memory_mib(),
-            "memory at its peak (MiB)": ring.peak_mib(),
-            "memory a finished job (KiB)": (ring.memory_mib() - memory) * 1024 / count,
-        }
-        if contender.binaries and contender.traced:
+        figures = _launch_all(clients, jobs, names)
+        if not contender.script or contender.script.ending:
+            figures |= _run_to_complete(ring, clients, names, lasting)
+            figures |= _cpu_a_job(ring, cpu, server, count)
+        if not contender.is_floor:
+            figures |= {
+                "memory once finished (MiB)": ring.memory_mib(),
+                "memory at its peak (MiB)": ring.peak_mib(),
+                "memory a finished job (KiB)": (ring.memory_mib() - memory) * 1024 / count,
+            }
+        if contender.is_traced:
             assert ring.sink.count >= 2 * count, f"only {ring.sink.count} spans arrived"
-            start = time.perf_counter()
-            table = run(
-                contender.binaries / "kubectl-traintrace",
-                "list",
-                "-A",
-                "--kubeconfig",
-                ring.bed.kubeconfig,
-            )
-            figures["kubectl traintrace list (s)"] = time.perf_counter() - start
-            assert table.count("\n") > count
-        return figures
+            figures["kubectl traintrace list (s)"] = _time_list(ring, count)
+    yield figures
 
 
-def pods(contender: Contender, count: int) -> Figures:
+def _run_to_complete(
+    ring: Arena, clients: list[Client], names: list[str], lasting: bool
+) -> Figures:
+    figures = {}
+    for phase in PHASES:
+        step = partial(share_out, clients, names, partial(Client.advance, phase=phase))
+        if lasting or phase == "complete":
+            with closing(Sightings(ring.kube, "TrainJob", SHOWN_AS[phase])) as shown:
+                start = time.perf_counter()
+                step()
+                figures[f"until all show {phase} (s)"] = shown.wait(*names) - start
+        else:
+            step()
+    ring.settle()
+    return figures
+
+
+def _time_list(ring: Arena, count: int) -> float:
+    assert ring.contender.binaries
+    plugin, start = ring.contender.binaries / "kubectl-traintrace", time.perf_counter()
+    table = run(plugin, "list", "-A", "--kubeconfig", ring.bed.kubeconfig)
+    assert table.count("\n") > count
+    return time.perf_counter() - start
+
+
+def pods(contender: Contender, count: int) -> Turns:
     """One job of many pods, made by the real Job controller."""
     with arena(contender, audit=True, pods=True) as ring, ThreadPoolExecutor(CLIENTS) as pool:
         ring.start()
@@ -149,15 +187,16 @@ def pods(contender: Contender, count: int) -> Figures:
         list(pool.map(kubelet.finish, running))
         ended(ring.kube, "Complete", "wide")
         ring.settle()
-        return {
+        figures = {
             "controller CPU a pod (ms)": (ring.cpu_ms() - cpu) / count,
             "memory a running pod (KiB)": held * 1024 / count,
             "API writes": len(audit.writes()),
             "spans": ring.sink.count - spans,
         }
+    yield figures
 
 
-def admission(contender: Contender, count: int) -> Figures:
+def admission(contender: Contender, count: int) -> Turns:
     """Reviews of a serving pod, sent straight to the webhook one at a time."""
     address = f"127.0.0.1:{free_port()}"
     url = f"https://{address}/mutate"
@@ -188,19 +227,20 @@ def admission(contender: Contender, count: int) -> Figures:
             kind, "bench", lambda c: c["webhooks"][0]["clientConfig"]["caBundle"]
         )
         bundle = base64.b64decode(stored["webhooks"][0]["clientConfig"]["caBundle"]).decode()
+        body = json.dumps(review)
         wire, waits = Wire(url, ssl.create_default_context(cadata=bundle)), []
-        assert json.loads(wire.post("/mutate", review))["response"]["patch"]
+        assert json.loads(wire.post("/mutate", body))["response"]["patch"]
         for _ in range(count):
             start = time.perf_counter()
-            wire.post("/mutate", review)
+            wire.post("/mutate", body)
             waits.append((time.perf_counter() - start) * 1e3)
-    return {
+    yield {
         "median (ms)": statistics.median(waits),
         "p99 (ms)": statistics.quantiles(waits, n=100)[-1],
     }
 
 
-def failover(contender: Contender, count: int) -> Figures:
+def failover(contender: Contender, count: int) -> Turns:
     """From the signal to the leader until the standby has launched a job submitted after it."""
     waits: dict[str, list[float]] = {"stop": [], "kill": []}
     with arena(contender) as ring:
@@ -215,21 +255,22 @@ def failover(contender: Contender, count: int) -> Figures:
             client.submit(name)
             waits[how].append(jobs.wait(job_of(name)) - start)
             leader = standby
-    return {f"after a {how}, at worst (s)": max(times) for how, times in waits.items()}
+    yield {f"after a {how}, at worst (s)": max(times) for how, times in waits.items()}
 
 
 @dataclass(frozen=True)
 class Workload:
-    run: Callable[[Contender, int], Figures]
+    run: Callable[[Contender, int], Turns]
     default_count: int
     suits: Callable[[Contender], bool] = lambda _: True
 
 
 WORKLOADS = {
     "latency": Workload(latency, 40),
+    "launch": Workload(launch, 1000),
     "burst": Workload(burst, 1000),
     "lasting": Workload(partial(burst, lasting=True), 1000, lambda each: not each.is_floor),
     "pods": Workload(pods, 100, lambda contender: not contender.is_floor),
-    "admission": Workload(admission, 2000, lambda contender: contender.traced),
-    "failover": Workload(failover, 1, lambda contender: contender.traced),
+    "admission": Workload(admission, 2000, lambda contender: contender.is_traced),
+    "failover": Workload(failover, 1, lambda contender: contender.is_traced),
 }

@@ -1,0 +1,34 @@
+"""Records the operator's writes for one job, so that a bare client can make the very same ones."""
+
+import json
+
+from benches.client import PHASES, Client
+from benches.contenders import Contender, arena
+from benches.script import NAME, RUNTIME, UID, Script, job_of
+from harness.kube import Kube
+from harness.proxy import Proxy
+from harness.trainjobs import delivered
+
+
+def recorded_script(traced: Contender) -> Script:
+    """Only the writes that no job can do without: its children, Complete and the marker."""
+    with arena(traced) as ring:
+        proxy = Proxy(Kube(ring.bed.operator_kubeconfig), ring.bed.directory)
+        ring.start_operator(via=ring.stack.enter_context(proxy))
+        ring.kube.create(RUNTIME)
+        client = Client(ring)
+        client.submit(NAME)
+        ring.kube.wait("Job", job_of(NAME))
+        for phase in PHASES:
+            client.advance(NAME, phase)
+        job = delivered(ring.kube, NAME)
+
+    def body(kind: str) -> str:
+        bodies = (request.body.decode() for request in proxy.sent("POST", f"{kind.lower()}s"))
+        return next(each for each in bodies if NAME in each).replace(job["metadata"]["uid"], UID)
+
+    marker = {"traintrace": {"delivered": job["status"]["traintrace"].pop("delivered")}}
+    return Script(
+        [{kind: body(kind) for kind in step} for step in (["ConfigMap", "Service"], ["Job"])],
+        [json.dumps({"status": status}) for status in (job["status"], marker)],
+    )
