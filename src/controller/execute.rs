@@ -3,7 +3,6 @@
 use std::{sync::Arc, time::Duration};
 
 use futures::{StreamExt, future::try_join_all, stream};
-use tokio::time::Instant;
 
 use super::{
     children::Children,
@@ -87,7 +86,7 @@ impl<'a> Pass<'a> {
         let time = now();
         all(slots.iter().map(|slot| children.launch(&renderer, slot, time)).collect()).await?;
         if !slots.is_empty() {
-            operator.pace.lock().launched(&job.key.namespace, Instant::now());
+            self.go_first();
             // Most jobs never need it again.
             self.session.snapshot = None;
             self.log(&format!("created {} Job(s)", slots.len()));

@@ -1,76 +1,75 @@
 //! When a routine status change is written. Turns in a job's life never come here: they are written at once.
 //!
-//! A status write costs the API server more than a whole launch does. So a change waits for others to join it, and in a
-//! flood it waits longer: for its namespace's launches to pause, and for its share of a steady rate.
+//! A status write costs the API server more than a whole launch does. So a change waits for others to join it, then for
+//! its share of a steady rate. While a namespace's launches and turns come faster than that, they have all of it.
 
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use tokio::time::Instant;
 
 const DEBOUNCE: Duration = Duration::from_millis(500);
+/// A line that would take longer than this moves faster.
 const MAX_WAIT: Duration = Duration::from_secs(30);
-/// A pause in launches that lets writes through.
-const LULL: Duration = Duration::from_millis(100);
-/// 50 writes a second for each namespace, which is what Kubeflow Trainer allows itself in all.
+/// 50 a second for each namespace, which is what Kubeflow Trainer allows itself in all.
 const SPACING: Duration = Duration::from_millis(20);
 /// A namespace that has been quiet for this long has saved up that much of its rate.
 const CREDIT: Duration = Duration::from_secs(1);
+/// A flood is over this long after the last of it.
+const LULL: Duration = Duration::from_millis(200);
 
 #[derive(Default)]
 pub struct Pace(HashMap<Arc<str>, Lane>);
 
 #[derive(Default)]
 struct Lane {
-    last_launch: Option<Instant>,
+    /// When the launches and turns so far would be done, had they kept to the rate.
+    urgent_until: Option<Instant>,
     last_slot: Option<Instant>,
 }
 
 /// One job's unwritten change.
 #[derive(Clone, Copy)]
 pub struct Change {
-    since: Instant,
-    slot: Option<Instant>,
+    due: Instant,
+    paced: bool,
 }
 
 impl Change {
     /// One that waits for the debounce alone, and takes nobody's slot.
     pub fn unpaced(now: Instant) -> Self {
-        Self { since: now, slot: None }
+        Self { due: now + DEBOUNCE, paced: false }
     }
 }
 
 impl Pace {
-    pub fn launched(&mut self, namespace: &Arc<str>, now: Instant) {
-        self.lane(namespace, now).last_launch = Some(now);
+    pub fn note_urgent(&mut self, namespace: &Arc<str>, now: Instant) {
+        let until = &mut self.lane(namespace, now).urgent_until;
+        *until = Some((until.map_or(now, |until| until.max(now)) + SPACING).min(now + CREDIT + LULL));
     }
 
-    /// Gives a new change the namespace's next free slot.
+    /// Gives a change the namespace's next free slot.
     pub fn book(&mut self, namespace: &Arc<str>, now: Instant) -> Change {
         let lane = self.lane(namespace, now);
         let earliest = (now + DEBOUNCE).checked_sub(CREDIT).unwrap_or(now);
         let slot = lane.last_slot.map_or(earliest, |last| (last + SPACING).clamp(earliest, now + MAX_WAIT));
         lane.last_slot = Some(slot);
-        Change { since: now, slot: Some(slot) }
+        Change { due: slot.max(now + DEBOUNCE), paced: true }
     }
 
     /// How long until it is worth asking again. Zero if the change is due.
-    pub fn wait(&self, namespace: &str, change: Change, now: Instant) -> Duration {
-        let waited = now - change.since;
-        let debounce = DEBOUNCE.saturating_sub(waited);
-        let Some(slot) = change.slot else { return debounce };
-        let last_launch = self.0.get(namespace).and_then(|lane| lane.last_launch);
-        match slot.duration_since(now).max(debounce) {
-            Duration::ZERO if last_launch.is_some_and(|launch| now - launch < LULL) => {
-                DEBOUNCE.max(waited / 2).min(MAX_WAIT.saturating_sub(waited))
-            }
-            wait => wait,
+    pub fn wait(&mut self, namespace: &Arc<str>, change: &mut Change, now: Instant) -> Duration {
+        let urgent_until = self.0.get(namespace).and_then(|lane| lane.urgent_until);
+        // A slot that falls into a flood is lost, not saved up.
+        if change.paced && change.due <= now && urgent_until.is_some_and(|until| until > now + CREDIT) {
+            *change = self.book(namespace, now);
         }
+        change.due.duration_since(now)
     }
 
     fn lane(&mut self, namespace: &Arc<str>, now: Instant) -> &mut Lane {
         // Namespaces come and go, so idle ones are forgotten before the map would grow.
         if self.0.len() == self.0.capacity() {
-            self.0.retain(|_, lane| lane.last_slot.max(lane.last_launch).is_some_and(|last| now - last < CREDIT));
+            self.0.retain(|_, lane| lane.last_slot.max(lane.urgent_until).is_some_and(|last| now - last < CREDIT));
         }
         self.0.entry(namespace.clone()).or_default()
     }
@@ -82,10 +81,30 @@ mod tests {
 
     fn waits(pace: &mut Pace, namespace: &str, changes: usize, now: Instant) -> Vec<Duration> {
         let mut wait = |_| {
-            let change = pace.book(&namespace.into(), now);
-            pace.wait(namespace, change, now)
+            let mut change = pace.book(&namespace.into(), now);
+            pace.wait(&namespace.into(), &mut change, now)
         };
         (0..changes).map(&mut wait).collect()
+    }
+
+    /// How long a change waits that comes two seconds into a run of launches in `launching`.
+    fn wait_among_launches(book: fn(&mut Pace, Instant) -> Change, launching: &str, rate: u32, seconds: u32) -> f64 {
+        let (mut pace, start, mut change) = (Pace::default(), Instant::now(), None);
+        let at = |tick: u32| start + Duration::from_secs(1) * tick / rate;
+        let is_written = |tick: &u32| {
+            if *tick < seconds * rate {
+                pace.note_urgent(&launching.into(), at(*tick));
+            }
+            *tick >= 2 * rate && {
+                let change = change.get_or_insert_with(|| book(&mut pace, at(*tick)));
+                pace.wait(&"a".into(), change, at(*tick)).is_zero()
+            }
+        };
+        f64::from((0..).find(is_written).unwrap()) / f64::from(rate) - 2.0
+    }
+
+    fn paced(pace: &mut Pace, now: Instant) -> Change {
+        pace.book(&"a".into(), now)
     }
 
     #[test]
@@ -94,30 +113,34 @@ mod tests {
     }
 
     #[test]
-    fn a_flood_is_spread_out_up_to_a_limit_and_delays_no_other_namespace() {
+    fn many_changes_are_spread_out_up_to_a_limit_and_delay_no_other_namespace() {
         let (mut pace, now) = (Pace::default(), Instant::now());
-        let flood = waits(&mut pace, "flood", 10_000, now);
-        assert_eq!((flood[150] - flood[100], flood[9_999]), (Duration::from_secs(1), MAX_WAIT));
+        let many = waits(&mut pace, "busy", 10_000, now);
+        assert_eq!((many[150] - many[100], many[9_999]), (Duration::from_secs(1), MAX_WAIT));
         assert_eq!(waits(&mut pace, "quiet", 1, now), [DEBOUNCE]);
-        assert_eq!(pace.wait("flood", Change::unpaced(now), now), DEBOUNCE);
-        assert_eq!(waits(&mut pace, "flood", 1, now + MAX_WAIT), [DEBOUNCE]);
+        assert_eq!(waits(&mut pace, "busy", 1, now + MAX_WAIT), [DEBOUNCE]);
     }
 
     #[test]
-    fn a_change_gives_way_to_launches_but_not_for_ever() {
-        let (mut pace, namespace, start) = (Pace::default(), Arc::from("a"), Instant::now());
-        let change = pace.book(&namespace, start);
-        pace.launched(&namespace, start + DEBOUNCE);
-        assert_eq!(pace.wait("a", change, start + DEBOUNCE), DEBOUNCE);
-        assert_eq!(pace.wait("a", change, start + DEBOUNCE + LULL), Duration::ZERO);
-        pace.launched(&namespace, start + MAX_WAIT);
-        assert_eq!(pace.wait("a", change, start + MAX_WAIT), Duration::ZERO);
+    fn a_change_waits_out_a_flood_of_launches_however_long() {
+        assert_eq!(wait_among_launches(paced, "a", 200, 100), 98.5);
+    }
+
+    #[test]
+    fn steady_launches_and_floods_elsewhere_hold_nothing_up() {
+        assert_eq!(wait_among_launches(paced, "a", 40, 100), 0.5);
+        assert_eq!(wait_among_launches(paced, "b", 200, 100), 0.5);
+    }
+
+    #[test]
+    fn an_unpaced_change_does_not_wait_for_a_flood() {
+        assert_eq!(wait_among_launches(|_, now| Change::unpaced(now), "a", 200, 100), 0.5);
     }
 
     #[test]
     fn idle_namespaces_are_forgotten() {
         let (mut pace, start) = (Pace::default(), Instant::now());
-        (0..1000).for_each(|n| pace.launched(&n.to_string().into(), start + CREDIT * n));
+        (0..1000).for_each(|n| pace.note_urgent(&n.to_string().into(), start + CREDIT * n));
         assert!(pace.0.len() < 10, "{}", pace.0.len());
     }
 }

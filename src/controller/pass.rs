@@ -156,6 +156,11 @@ impl Pass<'_> {
         self.wake = Some(self.wake.unwrap_or(MAX_SLEEP).min(delay));
     }
 
+    /// Counts a launch or a turn against its namespace's rate. Neither waits, but routine changes give way to them.
+    pub fn go_first(&self) {
+        self.operator.pace.lock().note_urgent(&self.family.train_job.key.namespace, Instant::now());
+    }
+
     /// Whether it is time to store a routine change. If not, the pass is repeated when it may be.
     pub fn is_due(&mut self, changed: bool, suspended: bool) -> bool {
         if !changed {
@@ -166,7 +171,7 @@ impl Pass<'_> {
         let mut pace = self.operator.pace.lock();
         // Kueue waits for a suspended job's counts before it gives the quota to another.
         let book = || if suspended { Change::unpaced(now) } else { pace.book(namespace, now) };
-        let change = *self.session.change.get_or_insert_with(book);
+        let change = self.session.change.get_or_insert_with(book);
         let wait = pace.wait(namespace, change, now);
         if !wait.is_zero() {
             self.wake_in(wait);

@@ -43,9 +43,9 @@ impl Pass<'_> {
         self.recorded = !plan.urgent;
         let job = self.job();
         if plan.urgent {
-            self.store(plan.status).await?;
+            self.store_turn(plan.status).await?;
             self.wake_in(Duration::ZERO);
-        } else if self.is_due(plan.status != job.status, job.suspend) {
+        } else if self.is_due(plan.status != job.status && !lifecycle::is_about_to_turn(&self.family), job.suspend) {
             self.store(plan.status).await?;
         }
         match readiness {
@@ -60,7 +60,7 @@ impl Pass<'_> {
             if !plan.urgent {
                 return Ok(plan);
             }
-            self.store(plan.status).await?;
+            self.store_turn(plan.status).await?;
         }
         Err(Error::Unsettled)
     }
@@ -84,6 +84,13 @@ impl Pass<'_> {
         }))
     }
 
+    async fn store_turn(&mut self, status: Status) -> Result<(), Error> {
+        if !is_marker(&status) {
+            self.go_first();
+        }
+        self.store(status).await
+    }
+
     /// Writes the status, provided that the TrainJob is still as we saw it.
     async fn store(&mut self, mut status: Status) -> Result<(), Error> {
         let job = self.job();
@@ -91,8 +98,7 @@ impl Pass<'_> {
         let mut patch = json!({"metadata": {"resourceVersion": job.version.to_string()}});
         patch["status"] = merge_patch(json!(job.status), json!(status));
         // The marker says that all spans are sent, so it cannot have one of its own.
-        let is_marker = status.record.as_ref().is_some_and(|record| record.delivered);
-        let cluster = if is_marker { self.operator.cluster.clone() } else { self.traced() };
+        let cluster = if is_marker(&status) { self.operator.cluster.clone() } else { self.traced() };
         match cluster.patch_status::<SeenTrainJob>(&job.key.namespace, &job.key.name, Patch::Merge, &patch).await {
             Ok(stored) => self.operator.update(|cache| cache.write_through(stored)),
             Err(error) if matches!(error.code(), Some(404 | 409)) => {
@@ -118,4 +124,8 @@ impl Pass<'_> {
         self.operator.update(|cache| live.into_iter().for_each(|live| cache.write_through(live)));
         if is_current { Ok(()) } else { Err(Error::Unsettled) }
     }
+}
+
+fn is_marker(status: &Status) -> bool {
+    status.record.as_ref().is_some_and(|record| record.delivered)
 }

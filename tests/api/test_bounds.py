@@ -32,6 +32,24 @@ def test_a_healthy_job_costs_at_most_eight_writes_and_no_event(
     assert kube.events("train") == []
 
 
+def test_the_wait_between_the_last_pod_and_the_jobs_end_costs_no_write(
+    bed, kube, kubelet, operator, settle
+):
+    launch(kube, trainjob(nodes=2))
+    pods = kubelet.run("train", 2)
+    counts(kube, active=1, ready=1)
+    audit = bed.audit()
+    # With hundreds of pods, the Job controller leaves a Job like this for seconds.
+    closing = {"active": 0, "ready": 0, "succeeded": 2, "completedIndexes": "0-1"}
+    with bed.controllers_frozen():
+        for pod in pods:
+            kubelet.finish(pod)
+        kube.patch("Job", "train-node-0", {"status": closing}, "status")
+        settle()
+        assert writes(audit, kube) == []
+    counts(kube, succeeded=1)
+
+
 @pytest.mark.parametrize("state", ["Running", "Suspended", "Blocked"])
 def test_an_idle_job_costs_no_write_and_no_span(
     bed, kube, kubelet, start_operator, proxy, collector, settle, state

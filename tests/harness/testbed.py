@@ -1,6 +1,8 @@
 """A control plane made ready for an operator: CRDs, an identity, and the built-in controllers."""
 
-from collections.abc import Sequence
+import signal
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Self
 
@@ -65,6 +67,15 @@ class Testbed(ControlPlane):
             "--leader-elect=false",
             "--secure-port=0",
         )
+
+    @contextmanager
+    def controllers_frozen(self) -> Iterator[None]:
+        manager = self._daemons["kube-controller-manager"].process
+        manager.send_signal(signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            manager.send_signal(signal.SIGCONT)
 
     def restart_with_controllers(self) -> None:
         """As on a control-plane node. Left running, the garbage collector can stall for minutes."""

@@ -53,6 +53,11 @@ impl SeenJob {
         self.ending.is_some() || self.deleting
     }
 
+    /// Its pods have all succeeded, and the Job controller has yet to say so.
+    pub fn is_closing(&self) -> bool {
+        self.ready && !self.active && self.succeeded_pods > 0 && !self.is_over()
+    }
+
     pub fn failure(&self) -> Option<&Ending> {
         self.ending.as_ref().filter(|ending| !ending.succeeded)
     }
