@@ -36,7 +36,7 @@ class Client:
         for step in self._script.launch:
             wires = self._script_wires[: len(step)]
             for wire, (kind, body) in zip(wires, step.items(), strict=True):
-                wire.start_post(self._kube.path(kind), body.replace(NAME, name).replace(UID, uid))
+                wire.start_post(self._script_path(kind), body.replace(NAME, name).replace(UID, uid))
             for wire in wires:
                 wire.reply()
 
@@ -44,7 +44,10 @@ class Client:
         status = json.dumps(job_status(phase, NODES))
         self._wire.patch(self._kube.path("Job", job_of(name), "status"), status)
         for patch in self._script.ending if phase == "complete" else ():
-            self._script_wires[0].patch(self._kube.path("TrainJob", name, "status"), patch)
+            self._script_wires[0].patch(self._script_path("TrainJob", name, "status"), patch)
+
+    def _script_path(self, kind: str, *rest: str) -> str:
+        return self._kube.path(kind, *rest) + self._script.queries.get(kind, "")
 
 
 def share_out(clients: list[Client], names: list[str], step: Callable[[Client, str], None]) -> None:

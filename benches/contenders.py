@@ -3,6 +3,7 @@
 import math
 import os
 import shlex
+import signal
 import tempfile
 import time
 from collections.abc import Iterator, Sequence
@@ -91,6 +92,10 @@ class Arena:
         operator = self.stack.enter_context(Operator(binary, kubeconfig, flags, env))
         self.pids.append(operator.process.pid)
         return operator
+
+    def kill_controllers(self) -> None:
+        while self.pids:
+            os.kill(self.pids.pop(), signal.SIGKILL)
 
     def cpu_ms(self) -> float:
         return _cpu_ms(self.pids)

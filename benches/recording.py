@@ -1,6 +1,7 @@
 """Records the operator's writes for one job, so that a bare client can make the very same ones."""
 
 import json
+from urllib.parse import urlsplit
 
 from benches.client import PHASES, Client
 from benches.contenders import Contender, arena
@@ -8,6 +9,8 @@ from benches.script import NAME, RUNTIME, UID, Script, job_of
 from harness.kube import Kube
 from harness.proxy import Proxy
 from harness.trainjobs import delivered
+
+_STEPS = (["ConfigMap", "Service"], ["Job"])
 
 
 def recorded_script(traced: Contender) -> Script:
@@ -23,12 +26,18 @@ def recorded_script(traced: Contender) -> Script:
             client.advance(NAME, phase)
         job = delivered(ring.kube, NAME)
 
-    def body(kind: str) -> str:
-        bodies = (request.body.decode() for request in proxy.sent("POST", f"{kind.lower()}s"))
-        return next(each for each in bodies if NAME in each).replace(job["metadata"]["uid"], UID)
-
+    sent = {
+        kind: next(
+            each for each in proxy.sent("POST", f"{kind.lower()}s") if NAME.encode() in each.body
+        )
+        for step in _STEPS
+        for kind in step
+    }
+    bodies = {kind: sent[kind].body.decode().replace(job["metadata"]["uid"], UID) for kind in sent}
+    sent["TrainJob"] = proxy.sent("PATCH", "trainjobs/status")[0]
     marker = {"traintrace": {"delivered": job["status"]["traintrace"].pop("delivered")}}
     return Script(
-        [{kind: body(kind) for kind in step} for step in (["ConfigMap", "Service"], ["Job"])],
-        [json.dumps({"status": status}) for status in (job["status"], marker)],
+        launch=[{kind: bodies[kind] for kind in step} for step in _STEPS],
+        ending=[json.dumps({"status": status}) for status in (job["status"], marker)],
+        queries={kind: "?" + urlsplit(request.url).query for kind, request in sent.items()},
     )

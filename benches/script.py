@@ -1,7 +1,7 @@
 """What a floor writes in a controller's place."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from harness.kube import Object
 from harness.workload import IMAGE, JOBSET, resource, runtime
@@ -19,6 +19,8 @@ class Script:
     """Children by kind. Those of one step are created together."""
     ending: list[str]
     """Patches to the TrainJob's status, once its Job is complete."""
+    queries: dict[str, str] = field(default_factory=dict)
+    """By kind, with the question mark."""
 
 
 def job_of(name: str) -> str:

@@ -111,8 +111,12 @@ def launch(contender: Contender, count: int) -> Turns:
         clients = [Client(ring) for _ in range(CLIENTS)]
         cpu, server = ring.cpu_ms(), ring.server_cpu_ms()
         figures = _launch_all(clients, jobs, [f"job-{n}" for n in range(count)])
-        figures |= _cpu_a_job(ring, cpu, server, count)
-    yield figures
+        figures |= {
+            f"{name}, until then": ms for name, ms in _cpu_a_job(ring, cpu, server, count).items()
+        }
+        # Its cluster stays, so that each contender runs beside as many idle ones.
+        ring.kill_controllers()
+        yield figures
 
 
 def _cpu_a_job(ring: Arena, cpu: float, server: float, count: int) -> Figures:
