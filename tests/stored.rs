@@ -1,6 +1,6 @@
 //! What a release stored in a cluster must open whole in every later one.
 //!
-//! Each file in `stored/` has every field of one release's formats. Add a file when a format grows, and edit none.
+//! Each file in `stored/` is an example of one release's formats. Add a file when a format grows, and edit none.
 
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};

@@ -12,6 +12,7 @@ use crate::{
     api::kind,
     inject::job::JobTracing,
     plan::{
+        haste::Haste,
         observe::{self, Notebook},
         supporting::Child,
     },
@@ -37,7 +38,7 @@ impl Pass<'_> {
         notebook.record = observe::follow(&notebook.record, &self.family, acknowledged, now());
         let before = before.as_ref().map(|before| &before.record);
         if before.is_some_and(|before| {
-            !notebook.record.is_turn_from(before) && !self.is_due(notebook.record != *before, false)
+            !notebook.record.is_turn_from(before) && !self.is_due(notebook.record != *before, Haste::Routine)
         }) {
             return Ok(());
         }

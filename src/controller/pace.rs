@@ -7,9 +7,13 @@ use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use tokio::time::Instant;
 
+use crate::plan::haste::Haste;
+
 const DEBOUNCE: Duration = Duration::from_millis(500);
 /// A line that would take longer than this moves faster.
 const MAX_WAIT: Duration = Duration::from_secs(30);
+/// Even in a flood that never ends, Kueue must see that pods are ready before it gives up on them.
+const MAX_GIVING_WAY: Duration = Duration::from_secs(120);
 /// 50 a second for each namespace, which is what Kubeflow Trainer allows itself in all.
 const SPACING: Duration = Duration::from_millis(20);
 /// A namespace that has been quiet for this long has saved up that much of its rate.
@@ -30,15 +34,9 @@ struct Lane {
 /// One job's unwritten change.
 #[derive(Clone, Copy)]
 pub struct Change {
+    haste: Haste,
+    since: Instant,
     due: Instant,
-    paced: bool,
-}
-
-impl Change {
-    /// One that waits for the debounce alone, and takes nobody's slot.
-    pub fn unpaced(now: Instant) -> Self {
-        Self { due: now + DEBOUNCE, paced: false }
-    }
 }
 
 impl Pace {
@@ -47,23 +45,36 @@ impl Pace {
         *until = Some((until.map_or(now, |until| until.max(now)) + SPACING).min(now + CREDIT + LULL));
     }
 
-    /// Gives a change the namespace's next free slot.
-    pub fn book(&mut self, namespace: &Arc<str>, now: Instant) -> Change {
+    /// How long until it is worth asking again. Zero if the change is due. `pending` is the job's to keep between calls.
+    pub fn wait(&mut self, namespace: &Arc<str>, pending: &mut Option<Change>, haste: Haste, now: Instant) -> Duration {
+        pending.take_if(|change| haste == Haste::Prompt && change.haste != haste);
+        let change = pending.get_or_insert_with(|| {
+            let due = match haste {
+                Haste::Prompt => now + DEBOUNCE,
+                Haste::Routine => self.book(namespace, now),
+                Haste::Fleeting => now + MAX_WAIT,
+            };
+            Change { haste, since: now, due }
+        });
+        let gives_way = change.haste == Haste::Routine && now - change.since < MAX_GIVING_WAY;
+        // A slot that falls into a flood is lost, not saved up.
+        if change.due <= now && gives_way && self.is_flooded(namespace, now) {
+            change.due = self.book(namespace, now);
+        }
+        change.due.duration_since(now)
+    }
+
+    fn is_flooded(&self, namespace: &str, now: Instant) -> bool {
+        self.0.get(namespace).and_then(|lane| lane.urgent_until).is_some_and(|until| until > now + CREDIT)
+    }
+
+    /// Takes the namespace's next free slot.
+    fn book(&mut self, namespace: &Arc<str>, now: Instant) -> Instant {
         let lane = self.lane(namespace, now);
         let earliest = (now + DEBOUNCE).checked_sub(CREDIT).unwrap_or(now);
         let slot = lane.last_slot.map_or(earliest, |last| (last + SPACING).clamp(earliest, now + MAX_WAIT));
         lane.last_slot = Some(slot);
-        Change { due: slot.max(now + DEBOUNCE), paced: true }
-    }
-
-    /// How long until it is worth asking again. Zero if the change is due.
-    pub fn wait(&mut self, namespace: &Arc<str>, change: &mut Change, now: Instant) -> Duration {
-        let urgent_until = self.0.get(namespace).and_then(|lane| lane.urgent_until);
-        // A slot that falls into a flood is lost, not saved up.
-        if change.paced && change.due <= now && urgent_until.is_some_and(|until| until > now + CREDIT) {
-            *change = self.book(namespace, now);
-        }
-        change.due.duration_since(now)
+        slot.max(now + DEBOUNCE)
     }
 
     fn lane(&mut self, namespace: &Arc<str>, now: Instant) -> &mut Lane {
@@ -80,31 +91,20 @@ mod tests {
     use super::*;
 
     fn waits(pace: &mut Pace, namespace: &str, changes: usize, now: Instant) -> Vec<Duration> {
-        let mut wait = |_| {
-            let mut change = pace.book(&namespace.into(), now);
-            pace.wait(&namespace.into(), &mut change, now)
-        };
-        (0..changes).map(&mut wait).collect()
+        (0..changes).map(|_| pace.wait(&namespace.into(), &mut None, Haste::Routine, now)).collect()
     }
 
-    /// How long a change waits that comes two seconds into a run of launches in `launching`.
-    fn wait_among_launches(book: fn(&mut Pace, Instant) -> Change, launching: &str, rate: u32, seconds: u32) -> f64 {
+    /// How many seconds a change in namespace `a` waits, if it comes two seconds into a run of launches.
+    fn wait_among_launches(haste: Haste, launching_in: &str, rate: u32, seconds: u32) -> f64 {
         let (mut pace, start, mut change) = (Pace::default(), Instant::now(), None);
-        let at = |tick: u32| start + Duration::from_secs(1) * tick / rate;
-        let is_written = |tick: &u32| {
-            if *tick < seconds * rate {
-                pace.note_urgent(&launching.into(), at(*tick));
+        let is_written = |&tick: &u32| {
+            let now = start + Duration::from_secs(1) * tick / rate;
+            if tick < seconds * rate {
+                pace.note_urgent(&launching_in.into(), now);
             }
-            *tick >= 2 * rate && {
-                let change = change.get_or_insert_with(|| book(&mut pace, at(*tick)));
-                pace.wait(&"a".into(), change, at(*tick)).is_zero()
-            }
+            tick >= 2 * rate && pace.wait(&"a".into(), &mut change, haste, now).is_zero()
         };
         f64::from((0..).find(is_written).unwrap()) / f64::from(rate) - 2.0
-    }
-
-    fn paced(pace: &mut Pace, now: Instant) -> Change {
-        pace.book(&"a".into(), now)
     }
 
     #[test]
@@ -122,19 +122,29 @@ mod tests {
     }
 
     #[test]
-    fn a_change_waits_out_a_flood_of_launches_however_long() {
-        assert_eq!(wait_among_launches(paced, "a", 200, 100), 98.5);
+    fn a_change_waits_out_a_flood_but_not_for_ever() {
+        assert_eq!(wait_among_launches(Haste::Routine, "a", 200, 100), 98.5);
+        assert_eq!(wait_among_launches(Haste::Routine, "a", 200, 1000), 120.0);
     }
 
     #[test]
     fn steady_launches_and_floods_elsewhere_hold_nothing_up() {
-        assert_eq!(wait_among_launches(paced, "a", 40, 100), 0.5);
-        assert_eq!(wait_among_launches(paced, "b", 200, 100), 0.5);
+        assert_eq!(wait_among_launches(Haste::Routine, "a", 40, 100), 0.5);
+        assert_eq!(wait_among_launches(Haste::Routine, "b", 200, 100), 0.5);
     }
 
     #[test]
-    fn an_unpaced_change_does_not_wait_for_a_flood() {
-        assert_eq!(wait_among_launches(|_, now| Change::unpaced(now), "a", 200, 100), 0.5);
+    fn only_routine_changes_give_way() {
+        assert_eq!(wait_among_launches(Haste::Prompt, "a", 200, 100), 0.5);
+        assert_eq!(wait_among_launches(Haste::Fleeting, "a", 200, 100), 30.0);
+    }
+
+    #[test]
+    fn a_change_that_becomes_prompt_leaves_the_line() {
+        let (mut pace, now, mut change) = (Pace::default(), Instant::now(), None);
+        waits(&mut pace, "a", 10_000, now);
+        let waits = [Haste::Routine, Haste::Prompt].map(|haste| pace.wait(&"a".into(), &mut change, haste, now));
+        assert_eq!(waits, [MAX_WAIT, DEBOUNCE]);
     }
 
     #[test]

@@ -19,6 +19,7 @@ use crate::{
     },
     plan::{
         Problem,
+        haste::Haste,
         lifecycle::Readiness,
         notices::{self, Notice},
         snapshot::Snapshot,
@@ -162,17 +163,13 @@ impl Pass<'_> {
     }
 
     /// Whether it is time to store a routine change. If not, the pass is repeated when it may be.
-    pub fn is_due(&mut self, changed: bool, suspended: bool) -> bool {
+    pub fn is_due(&mut self, changed: bool, haste: Haste) -> bool {
         if !changed {
             self.session.change = None;
             return false;
         }
-        let (namespace, now) = (&self.family.train_job.key.namespace, Instant::now());
-        let mut pace = self.operator.pace.lock();
-        // Kueue waits for a suspended job's counts before it gives the quota to another.
-        let book = || if suspended { Change::unpaced(now) } else { pace.book(namespace, now) };
-        let change = self.session.change.get_or_insert_with(book);
-        let wait = pace.wait(namespace, change, now);
+        let namespace = &self.family.train_job.key.namespace;
+        let wait = self.operator.pace.lock().wait(namespace, &mut self.session.change, haste, Instant::now());
         if !wait.is_zero() {
             self.wake_in(wait);
         }

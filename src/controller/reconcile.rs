@@ -12,6 +12,7 @@ use super::{
 use crate::{
     api::{kind, seen::SeenTrainJob, status::Status},
     plan::{
+        haste::Haste,
         lifecycle::{self, Plan, Readiness, Situation},
         shape::Shape,
     },
@@ -45,7 +46,7 @@ impl Pass<'_> {
         if plan.urgent {
             self.store_turn(plan.status).await?;
             self.wake_in(Duration::ZERO);
-        } else if self.is_due(plan.status != job.status && !lifecycle::is_about_to_turn(&self.family), job.suspend) {
+        } else if self.is_due(plan.status != job.status, Haste::of(&plan.status, &self.family)) {
             self.store(plan.status).await?;
         }
         match readiness {
@@ -85,10 +86,12 @@ impl Pass<'_> {
     }
 
     async fn store_turn(&mut self, status: Status) -> Result<(), Error> {
-        if !is_marker(&status) {
+        let is_marker = is_marker(&status);
+        self.store(status).await?;
+        if !is_marker {
             self.go_first();
         }
-        self.store(status).await
+        Ok(())
     }
 
     /// Writes the status, provided that the TrainJob is still as we saw it.

@@ -91,15 +91,6 @@ pub fn plan(situation: &Situation) -> Plan {
     pass.end()
 }
 
-/// Whether a turn is moments away, and will take any routine change with it.
-///
-/// The Job controller lets go of every pod before it marks a Job complete, which for a wide one outlasts the debounce.
-pub fn is_about_to_turn(family: &Family) -> bool {
-    let mut open = family.jobs.iter().filter(|job| !job.is_over()).peekable();
-    let job = &family.train_job;
-    job.status.record.is_some() && !job.suspend && open.peek().is_some() && open.all(|job| job.is_closing())
-}
-
 struct Pass<'a> {
     situation: &'a Situation<'a>,
     job: &'a SeenTrainJob,

@@ -3,6 +3,7 @@
 pub mod children;
 mod counts;
 mod gang;
+pub mod haste;
 pub mod lifecycle;
 pub mod limits;
 pub mod notices;
