@@ -41,6 +41,11 @@ class Contender:
         return self.script is not None
 
     @property
+    def is_bare(self) -> bool:
+        """A floor that only launches, and writes no status."""
+        return self.script is not None and not self.script.ending
+
+    @property
     def is_traced(self) -> bool:
         return self.binaries is not None and self.exports
 

@@ -50,7 +50,8 @@ class Wire:
         if time.monotonic() - self._used > _MAX_IDLE_SECONDS:
             self._connect()
         data, self._used = body.encode(), time.monotonic()
-        head = f"{method} {path} HTTP/1.1\r\n{self._headers}Content-Type: {content_type}\r\n"
+        self._request = f"{method} {path}"
+        head = f"{self._request} HTTP/1.1\r\n{self._headers}Content-Type: {content_type}\r\n"
         self._socket.sendall(f"{head}Content-Length: {len(data)}\r\n\r\n".encode() + data)
 
     def reply(self) -> bytes:
@@ -60,7 +61,7 @@ class Wire:
                 length = int(line.partition(b":")[2])
         reply = self._read_chunks() if length is None else self._replies.read(length)
         if status >= 400:
-            raise RuntimeError(f"{self._address.netloc} answered {status}: {reply.decode()}")
+            raise RuntimeError(f"{self._request} gave {status}: {reply.decode()}")
         return reply
 
     def _read_chunks(self) -> bytes:

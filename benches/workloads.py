@@ -54,7 +54,7 @@ def _warm_up(ring: Arena) -> Sightings:
 
 def latency(contender: Contender, count: int) -> Turns:
     """One job at a time, run to Complete. The bare floor makes the Job alone."""
-    if (script := contender.script) and not script.ending:
+    if contender.is_bare and (script := contender.script):
         contender = replace(contender, script=replace(script, launch=script.launch[-1:]))
     with arena(contender, audit=True) as ring:
         ring.start()
@@ -136,7 +136,7 @@ def burst(contender: Contender, count: int, lasting: bool = False) -> Turns:
         jobs, clients = _warm_up(ring), [Client(ring) for _ in range(CLIENTS)]
         cpu, server, memory = ring.cpu_ms(), ring.server_cpu_ms(), ring.memory_mib()
         figures = _launch_all(clients, jobs, names)
-        if not contender.script or contender.script.ending:
+        if not contender.is_bare:
             figures |= _run_to_complete(ring, clients, names, lasting)
             figures |= _cpu_a_job(ring, cpu, server, count)
         if not contender.is_floor:
