@@ -30,7 +30,7 @@ from typing import Any, Callable, Dict, Mapping, MutableMapping, NamedTuple, Pro
 
 Attributes = Dict[str, Union[str, int, float]]
 
-EXIT_PATIENCE_SECONDS = 2.0
+EXIT_TIMEOUT_SECONDS = 2.0
 FLUSH_INTERVAL_SECONDS = 5.0
 FIRST_WINDOW_SECONDS = 10.0
 MARKER_NANOSECONDS = 1000  # Jaeger warns about a span of no length.
@@ -371,6 +371,16 @@ class Sigterm:
                 os.kill(os.getpid(), signal.SIGTERM)
 
 
+def exit_timeout(environ: Mapping[str, str]) -> float:
+    """How many seconds an ending process gives the collector to take its last spans."""
+    milliseconds = environ.get("TRAINTRACE_EXIT_TIMEOUT", "").strip()
+    if not milliseconds:
+        return EXIT_TIMEOUT_SECONDS
+    if not re.fullmatch(r"[0-9]{1,7}", milliseconds):
+        raise ValueError("TRAINTRACE_EXIT_TIMEOUT must be milliseconds, from 0 to 9999999")
+    return int(milliseconds) / 1000
+
+
 class Process:
     """This process's rank, if it has one, and the thread that does all that may block."""
 
@@ -383,6 +393,7 @@ class Process:
         self._warned: set[str] = set()
         self._sigterm: Sigterm | None = None
         self._hooked = False
+        self._exit_timeout = EXIT_TIMEOUT_SECONDS
         self._forking = threading.local()
         self._reset()
 
@@ -448,6 +459,10 @@ class Process:
             ).start()
         if not self._hooked:
             self._hooked = True
+            try:
+                self._exit_timeout = exit_timeout(os.environ)
+            except ValueError as error:
+                self.warn("exit timeout", f"{error}; ignoring it")
             atexit.register(self._exit)
             for name in ("execv", "execve"):  # the rest of the family calls these
                 setattr(os, name, self._after_flush(getattr(os, name)))
@@ -471,7 +486,7 @@ class Process:
         for job in (first, self._flush_sink, *self.flushes, lambda: done.put(None)):
             self._jobs.put(job)
         try:
-            done.get(timeout=EXIT_PATIENCE_SECONDS)
+            done.get(timeout=self._exit_timeout)
         except queue.Empty:
             self.warn("export", "the collector did not take the last spans in time")
 

@@ -9,6 +9,8 @@ from harness.tools import conda_prefix
 from support import BOOTSTRAP, TRACEPARENT, DetailedCollector, Machine
 
 IN_POD = {"TRACEPARENT": TRACEPARENT, "RANK": "3", "LOCAL_RANK": "1", "WORLD_SIZE": "4"}
+# On a busy machine, the default of two seconds can pass before the last spans are out.
+PATIENT = {"TRAINTRACE_EXIT_TIMEOUT": 100_000}
 
 
 @pytest.fixture
@@ -25,7 +27,7 @@ def machine(tmp_path, collector):
     def make(python=sys.executable, preamble="", **env):
         directory = tmp_path / str(len(machines))
         directory.mkdir()
-        machines.append(Machine(python, directory, collector.env | env, preamble))
+        machines.append(Machine(python, directory, collector.env | PATIENT | env, preamble))
         return machines[-1]
 
     yield make

@@ -110,8 +110,27 @@ class Machine:
         return self.start(source, **env).finish(code)
 
 
+def later_windows(collector: Collector, marker):
+    """A rank's `rank.steps` after the first, of which a slower machine rightly has more.
+
+    Fails if one was closed before its time, or if together they miss or repeat a step.
+    """
+    windows = [span for span in collector.spans("rank.steps") if span.parent_id == marker]
+    windows.sort(key=lambda window: window.start)
+    for number, window in enumerate(windows[:-1], 1):
+        assert (window.end - windows[0].start) / 1e9 >= 10 * (2**number - 1), windows
+    for run in (span for span in collector.spans("rank.run") if span.parent_id == marker):
+        for key in (key for key in run.attributes if key.endswith(".count")):
+            assert sum(window.attributes.get(key, 0) for window in windows) == run[key], windows
+    return windows[1:]
+
+
 def tree(collector: Collector, parent=LAUNCH):
-    """The names of the spans under `parent`, sorted; one with children is (name, children)."""
-    children = (span for span in collector.spans() if span.parent_id == parent)
+    """The names of the spans under `parent`, sorted; one with children is (name, children).
+
+    A rank's windows of steps are checked, and then listed once.
+    """
+    later = {span.span_id for span in later_windows(collector, parent)}
+    children = (s for s in collector.spans() if s.parent_id == parent and s.span_id not in later)
     named = sorted(((span.name, tree(collector, span.span_id)) for span in children), key=str)
     return [(name, below) if below else name for name, below in named]

@@ -94,6 +94,13 @@ def test_bad_settings_cost_one_warning(unedited, variable, value, complaint):
     assert complaint in warning and "hunter2" not in warning
 
 
+def test_a_bad_exit_timeout_is_named_and_tracing_goes_on(unedited, collector):
+    program = unedited.start("input()", TRAINTRACE_EXIT_TIMEOUT="2s")
+    collector.one("rank 3")
+    program.wait_for_warning()
+    assert "TRAINTRACE_EXIT_TIMEOUT must be milliseconds" in program.warnings[0]
+
+
 def test_a_damaged_mount_costs_one_warning(unedited):
     alone = unedited.write("mount/sitecustomize.py", (BOOTSTRAP / "sitecustomize.py").read_text())
     program = unedited.run("print('trained')", PYTHONPATH=alone.parent)

@@ -6,6 +6,9 @@ from harness.otlp import Collector, Tls
 from harness.pki import Authority
 from support import tree
 
+# Were the exit to wait for the exporter, it would wait an hour.
+DEFAULT_EXIT = {"OTEL_EXPORTER_OTLP_TIMEOUT": 3_600_000, "TRAINTRACE_EXIT_TIMEOUT": None}
+
 pytestmark = pytest.mark.parametrize("protocol", ["http/protobuf", "grpc"])
 
 
@@ -57,8 +60,7 @@ def test_a_wrong_token_is_named(pod, protocol):
 def test_a_broken_collector_costs_one_warning(pod, protocol, fault):
     with Collector(protocol) as collector:
         getattr(collector, fault)()
-        # Were the exit to wait for the exporter, it would wait an hour.
-        program = pod.run("pass", **collector.env, OTEL_EXPORTER_OTLP_TIMEOUT=3_600_000)
+        program = pod.run("pass", **collector.env, **DEFAULT_EXIT)
     assert len(program.stderr.splitlines()) == len(program.warnings) == 1
 
 
@@ -68,7 +70,7 @@ def test_outside_a_pod_with_a_working_and_a_stalled_collector(laptop, protocol):
         assert laptop.run(source, **collector.env).stderr == ""
         assert tree(collector, "") == ["work"]
         collector.stall()
-        program = laptop.run(source, **collector.env, OTEL_EXPORTER_OTLP_TIMEOUT=3_600_000)
+        program = laptop.run(source, **collector.env, **DEFAULT_EXIT)
     assert len(program.stderr.splitlines()) == len(program.warnings) == 1
 
 

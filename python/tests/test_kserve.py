@@ -31,7 +31,8 @@ class Server:
             except requests.ConnectionError:
                 return False
 
-        until(probe, "the model server")
+        until(probe, "the model server", timeout=300)
+        self.call("ServerLive", b"")  # its gRPC port opens apart from the other
         return self
 
     def post(self, path, body, traceparent=TRACEPARENT):
@@ -45,7 +46,7 @@ class Server:
         with grpc.insecure_channel(self.grpc) as channel:
             call = channel.unary_unary(f"/inference.GRPCInferenceService/{method}")
             metadata = [("traceparent", TRACEPARENT), ("tracestate", "vendor=1")]
-            return call(request, metadata=metadata, wait_for_ready=True, timeout=60)
+            return call(request, metadata=metadata, wait_for_ready=True, timeout=300)
 
     def stop(self):
         self.program.process.terminate()

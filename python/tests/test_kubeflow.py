@@ -17,6 +17,8 @@ TRAIN, CREATE, POLL = SDK + "train", SDK + "create_trainjob", SDK + "poll_status
 CLIENT = """
 import os, traintrace
 from kubeflow.trainer import CustomTrainer, KubernetesBackendConfig, TrainerClient, options
+from traintrace._kubeflow import cluster
+cluster.READ_TIMEOUT_SECONDS = 100  # for a busy API server
 config = KubernetesBackendConfig(config_file=os.environ["KUBECONFIG"], namespace=os.environ["NS"])
 client = TrainerClient(config)
 

@@ -69,7 +69,7 @@ def test_sigterm_ends_a_rank_that_is_stuck_in_native_code(pod, collector):
 def test_a_handler_of_the_programs_own_decides_what_sigterm_does(pod, collector):
     program = pod.start(
         """
-        import signal, sys
+        import signal, sys, time
         def save(*_):
             signal.signal(signal.SIGTERM, previous)
             print("saving")
@@ -80,7 +80,7 @@ def test_a_handler_of_the_programs_own_decides_what_sigterm_does(pod, collector)
         assert previous is signal.SIG_DFL
         print("ready")
         while True:
-            signal.pause()
+            time.sleep(0.01)  # `signal.pause` would miss a signal that came just before it
         """
     )
     program.wait_for("ready")

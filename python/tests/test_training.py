@@ -50,7 +50,7 @@ def test_a_million_steps_over_twelve_days_are_a_few_spans(monkeypatch):
 def test_a_loop(request, collector, kind):
     request.getfixturevalue(kind).run(
         """
-        now = 0.0
+        now = -1000.0  # stays behind the real clock, which starts when the machine does
         traintrace._training.perf_counter = lambda: now
         def batches():
             global now
@@ -80,6 +80,18 @@ def test_a_loop(request, collector, kind):
     assert second["traintrace.data_wait.slowest_index"] == 47
     run = collector.one("rank.run")
     assert (run["traintrace.step.count"], run["traintrace.checkpoint.count"]) == (80, 2)
+
+
+def test_a_rank_that_outlives_a_window_has_another(configured, collector):
+    configured.run(
+        """
+        import time
+        for seconds in traintrace.steps([10, 0]):
+            time.sleep(seconds)
+        """
+    )
+    assert len(collector.spans("rank.steps")) > 1
+    assert tree(collector) == [("rank 3", ["rank.run", "rank.steps"])]
 
 
 def test_an_epoch_in_progress_has_no_orphans(configured, collector):

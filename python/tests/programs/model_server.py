@@ -4,6 +4,7 @@ import grpc
 import kserve
 import uvicorn
 from kserve.errors import InvalidInput
+from kserve.protocol.rest.multiprocess.server import RESTServerProcess
 
 import traintrace
 
@@ -15,6 +16,8 @@ uvicorn.Config.__init__ = lambda *args, host, **rest: configure_http(*args, **re
 grpc.aio._server.Server.add_insecure_port = lambda server, address: listen(
     server, address.replace("[::]", "127.0.0.1")
 )
+# Nor for the five seconds after which it kills a worker that is still starting.
+RESTServerProcess.is_alive.__defaults__ = (300,)
 
 
 class Predictor(kserve.Model):
