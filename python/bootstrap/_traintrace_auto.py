@@ -188,10 +188,6 @@ class Summary(Dict[str, Durations]):
         }
 
 
-def is_marker(name: str) -> bool:
-    return name == "process" or name.startswith("rank ")
-
-
 class Rank:
     """The spans of one training process. Nothing here blocks."""
 
@@ -393,7 +389,7 @@ class Process:
         self._warned: set[str] = set()
         self._sigterm: Sigterm | None = None
         self._hooked = False
-        self._exit_timeout = EXIT_TIMEOUT_SECONDS
+        self.exit_timeout = EXIT_TIMEOUT_SECONDS
         self._forking = threading.local()
         self._reset()
 
@@ -460,7 +456,7 @@ class Process:
         if not self._hooked:
             self._hooked = True
             try:
-                self._exit_timeout = exit_timeout(os.environ)
+                self.exit_timeout = exit_timeout(os.environ)
             except ValueError as error:
                 self.warn("exit timeout", f"{error}; ignoring it")
             atexit.register(self._exit)
@@ -483,10 +479,16 @@ class Process:
         if self._jobs is None:
             return
         done: queue.SimpleQueue[None] = queue.SimpleQueue()
-        for job in (first, self._flush_sink, *self.flushes, lambda: done.put(None)):
+        for job in (
+            first,
+            self._flush_sink,
+            self._drain_sink,
+            *self.flushes,
+            lambda: done.put(None),
+        ):
             self._jobs.put(job)
         try:
-            done.get(timeout=self._exit_timeout)
+            done.get(timeout=self.exit_timeout)
         except queue.Empty:
             self.warn("export", "the collector did not take the last spans in time")
 
@@ -509,6 +511,11 @@ class Process:
     def _flush_sink(self) -> None:
         if self._sink:
             self._sink.flush()
+
+    def _drain_sink(self) -> None:
+        # The package's sink has no outbox of its own; its provider's is drained by `flushes`.
+        if drain := getattr(self._sink, "drain", None):
+            drain(self.exit_timeout)
 
     def _end(self, failure: Failure | None) -> None:
         rank, self.rank = self.rank, None
@@ -596,7 +603,7 @@ def wanted(environ: Mapping[str, str]) -> bool:
 
 def start(at_once: bool) -> None:
     def exporter() -> Sink:
-        sink: Sink = __import__("_traintrace_otlp").Exporter(os.environ)
+        sink: Sink = __import__("_traintrace_otlp").Exporter(os.environ, PROCESS_V1.warn)
         return sink
 
     PROCESS_V1.enlist(exporter, at_once)

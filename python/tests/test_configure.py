@@ -1,6 +1,7 @@
 """`configure()` and `get_tracer()`, with all, part or none of OpenTelemetry."""
 
 import json
+import random
 import sys
 from pathlib import Path
 
@@ -59,6 +60,12 @@ def test_console(laptop, collector):
 def test_jaeger_is_not_an_exporter():
     with pytest.raises(ValueError, match="Jaeger takes OTLP on 4317"):
         traintrace.configure("jaeger")
+
+
+def test_spans_leave_a_seeded_sequence_alone(laptop, collector):
+    source = f"import random; random.seed(0); {SPAN}; print(random.random())"
+    assert [float(laptop.run(source).stdout) for _ in range(2)] == [random.Random(0).random()] * 2
+    assert len(collector.spans("work")) == 2
 
 
 def test_a_second_call_changes_nothing(configured, collector):

@@ -53,7 +53,7 @@ def test_a_wrong_token_is_named(pod, protocol):
     with Collector(protocol, required_headers={"authorization": "right"}) as collector:
         program = pod.run("pass", **collector.env, OTEL_EXPORTER_OTLP_HEADERS="authorization=no")
     [warning] = program.stderr.splitlines()
-    assert any(cause in warning for cause in ("401", "status 16", "UNAUTHENTICATED"))
+    assert any(cause in warning for cause in ("HTTP 401", "UNAUTHENTICATED"))
 
 
 @pytest.mark.parametrize("fault", ["stop", "stall"])

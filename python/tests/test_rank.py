@@ -168,7 +168,7 @@ def test_a_job_that_is_not_traced_sends_nothing(pod, collector, env):
 
 
 def test_an_outage_at_the_start_leaves_no_orphan(pod, collector):
-    collector.refuse = 400
+    collector.refuse = 503
     program = pod.start(WAIT)
     program.wait_for_warning()
     collector.refuse = None
