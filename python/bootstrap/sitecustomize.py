@@ -51,18 +51,18 @@ def program_name():
 
 def join_the_trace():
     # type: () -> None
-    import _traintrace_auto as auto
+    from _traintrace_auto import identity, settings, start
 
-    if not auto.wanted(os.environ):
+    if not settings.wanted(os.environ):
         return
     program = program_name()
     if program in TOOLS:
-        auto.claim(os.environ)
+        identity.claim(os.environ)
         return
     # The rest, such as a launcher or an exec probe's `python -c`, join only if they take a step.
     is_script = program.endswith(".py") or sys.argv[0] == "-m"
     launched = any(name in os.environ for name in LAUNCHED)
-    auto.start(at_once=program not in LAUNCHERS and (is_script or launched or os.getpid() == 1))
+    start(at_once=program not in LAUNCHERS and (is_script or launched or os.getpid() == 1))
 
 
 def give_back_names(loaded_before):

@@ -1,6 +1,7 @@
 """Which interpreters the bootstrap joins to the trace, and that it leaves the image as it was."""
 
 import os
+import pkgutil
 
 import pytest
 
@@ -29,6 +30,35 @@ def test_nothing_of_ours_comes_before_the_images_packages(unedited):
     source = "import importlib.util as u, sys; print(sys.path); assert not u.find_spec('grpc')"
     before = eval(unedited.run(source, PYTHONPATH=None).stdout)
     assert eval(unedited.run(source).stdout) == [*before, str(BOOTSTRAP)]
+
+
+def test_the_mount_adds_no_name_that_a_program_might_import():
+    names = [module.name for module in pkgutil.iter_modules([str(BOOTSTRAP)])]
+    assert names == ["_traintrace_auto", "sitecustomize"]
+
+
+def test_what_a_released_wheel_uses_of_the_mounted_copy_is_there(unedited, collector):
+    program = unedited.run(
+        """
+        import sys, time
+        process = sys.modules["_traintrace_auto"].PROCESS_V1
+        process.say, process.times_its_own_steps = print, True
+        process.warn("topic", "warned")
+        process.on_join.append(print)
+        process.enlist(lambda: None, at_once=True)
+        process.watch()
+        process.after_import("sys", lambda module: print(module.__name__))
+        process.flushes += [lambda: print("flushed")]
+        process.flush_soon()
+        process.flush()
+        rank = process.join()
+        assert rank is process.rank and rank.epoch is None
+        rank.measure("step", 0.0, 1.0)
+        rank.record("epoch", time.time_ns(), {}, None)
+        """
+    )
+    assert program.stdout == "traintrace: warned\nsys\n" + "flushed\n" * 3
+    assert tree(collector) == [("rank 3", ["epoch", "rank.run", "rank.steps"])]
 
 
 def test_the_programs_modules_may_have_the_names_of_standard_ones(unedited, collector):

@@ -6,7 +6,8 @@ from harness.spans import orphans
 from harness.wait import until
 from receiver import Receiver, Reply
 from support import LAUNCH, tree
-from traintrace._otlp import MAX_REQUEST_BYTES, Answer, Outbox, Outcome, pauses
+from traintrace._traintrace_auto.otlp.answers import Answer, Outcome
+from traintrace._traintrace_auto.otlp.outbox import MAX_REQUEST_BYTES, Outbox, pauses
 
 WAIT = "import sys; sys.stdin.read()"
 PROTOCOLS = ["http/protobuf", "grpc"]

@@ -7,9 +7,13 @@ import tomllib
 import pytest
 
 from harness.process import run
-from support import PACKAGE
+from support import BOOTSTRAP, PACKAGE
 
 MANIFEST = PACKAGE.parent / "Cargo.toml"
+
+
+def modules(package):
+    return {path.relative_to(package): path.read_text() for path in package.rglob("*.py")}
 
 
 def from_sdist(directory):
@@ -42,3 +46,4 @@ def test_install(tmp_path, source):
     version = run(sys.executable, "-S", "-c", check, cwd=site).strip()
     assert version == tomllib.loads(MANIFEST.read_text())["package"]["version"]
     assert (site / "traintrace/py.typed").exists()
+    assert modules(site / "traintrace/_traintrace_auto") == modules(BOOTSTRAP / "_traintrace_auto")

@@ -6,7 +6,8 @@ import pytest
 
 from harness.spans import orphans
 from support import LAUNCH, tree
-from traintrace._process import MAX_SERIES, Durations, Rank, Summary
+from traintrace._traintrace_auto.durations import MAX_SERIES, Durations, Summary
+from traintrace._traintrace_auto.rank import Rank
 
 
 class Recorder(list):

@@ -11,7 +11,11 @@ import pytest
 
 from receiver import Receiver, Reply
 from traintrace import _transports
-from traintrace._otlp import Answer, Outcome, Target, call, decode_headers, post
+from traintrace._traintrace_auto.otlp.answers import Answer, Outcome
+from traintrace._traintrace_auto.otlp.grpc import call
+from traintrace._traintrace_auto.otlp.hpack import decode_headers
+from traintrace._traintrace_auto.otlp.http import post
+from traintrace._traintrace_auto.otlp.settings import Target
 
 HTTP, GRPC = ["post", "requests"], ["call", "grpcio"]
 TRANSPORTS = {

@@ -1,8 +1,8 @@
 //! Lets an unedited Python program join the trace.
 //!
-//! The bootstrap is three standard-library files in an optional ConfigMap: no image to pull, nothing to wait for.
+//! The bootstrap is a standard-library package in an optional ConfigMap: no image to pull, nothing to wait for.
 
-use k8s_openapi::api::core::v1::{ConfigMapVolumeSource, Container, PodSpec, Volume};
+use k8s_openapi::api::core::v1::{ConfigMapVolumeSource, Container, KeyToPath, PodSpec, Volume};
 
 use super::{inherited::Inherited, role};
 use crate::api::{Labels, env};
@@ -11,17 +11,55 @@ const VOLUME: &str = "traintrace-python";
 const DIRECTORY: &str = "/opt/traintrace/python";
 const PATH: &str = "PYTHONPATH";
 
+macro_rules! embed {
+    ($($path:literal,)*) => { &[$(($path, include_str!(concat!("../../python/bootstrap/", $path)))),*] };
+}
+
+/// Each file's path under `python/bootstrap`, and its source.
+const FILES: &[(&str, &str)] = embed![
+    "sitecustomize.py",
+    "_traintrace_auto/__init__.py",
+    "_traintrace_auto/durations.py",
+    "_traintrace_auto/identity.py",
+    "_traintrace_auto/imports.py",
+    "_traintrace_auto/otlp/__init__.py",
+    "_traintrace_auto/otlp/answers.py",
+    "_traintrace_auto/otlp/encoding.py",
+    "_traintrace_auto/otlp/grpc.py",
+    "_traintrace_auto/otlp/hpack.py",
+    "_traintrace_auto/otlp/http.py",
+    "_traintrace_auto/otlp/outbox.py",
+    "_traintrace_auto/otlp/protobuf.py",
+    "_traintrace_auto/otlp/settings.py",
+    "_traintrace_auto/process.py",
+    "_traintrace_auto/pytorch.py",
+    "_traintrace_auto/rank.py",
+    "_traintrace_auto/settings.py",
+    "_traintrace_auto/sigterm.py",
+    "_traintrace_auto/spans.py",
+    "_traintrace_auto/worker.py",
+];
+
+/// A job's ConfigMap is never rewritten, so after an upgrade its pods still need the files of the earlier release.
+const FORMER_FILES: &[&str] = &["_traintrace_auto.py", "_traintrace_otlp.py"];
+
 pub fn config_map_name(train_job: &str) -> String {
     format!("{train_job}-python-bootstrap")
 }
 
 pub fn files() -> Labels {
-    let files = [
-        ("sitecustomize.py", include_str!("../../python/bootstrap/sitecustomize.py")),
-        ("_traintrace_auto.py", include_str!("../../python/bootstrap/_traintrace_auto.py")),
-        ("_traintrace_otlp.py", include_str!("../../python/bootstrap/_traintrace_otlp.py")),
-    ];
-    files.into_iter().map(|(name, source)| (name.into(), source.into())).collect()
+    FILES.iter().map(|(path, source)| (key(path), (*source).into())).collect()
+}
+
+/// A ConfigMap's keys are flat.
+fn key(path: &str) -> String {
+    path.replace('/', ".")
+}
+
+/// Puts each key back at its path. The volume is optional, so the kubelet skips those that a job's ConfigMap lacks.
+fn items() -> Vec<KeyToPath> {
+    let paths = FILES.iter().map(|(path, _)| path).chain(FORMER_FILES);
+    paths.map(|&path| KeyToPath { key: key(path), path: path.into(), ..KeyToPath::default() }).collect()
 }
 
 pub fn add(spec: &mut PodSpec, train_job: &str, inherited: Option<&Inherited>, is_target: impl Fn(&str) -> bool) {
@@ -33,8 +71,12 @@ pub fn add(spec: &mut PodSpec, train_job: &str, inherited: Option<&Inherited>, i
         let inherits_path = Inherited::provides(inherited, container, PATH) == Some(true);
         extend_path(container, inherits_path);
     }
-    let config_map =
-        Some(ConfigMapVolumeSource { name: config_map_name(train_job), optional: Some(true), ..Default::default() });
+    let config_map = Some(ConfigMapVolumeSource {
+        name: config_map_name(train_job),
+        items: Some(items()),
+        optional: Some(true),
+        ..Default::default()
+    });
     spec.volumes.get_or_insert_default().push(Volume { name: VOLUME.into(), config_map, ..Volume::default() });
 }
 

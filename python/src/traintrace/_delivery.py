@@ -9,9 +9,10 @@ from opentelemetry.sdk.trace import ReadableSpan
 from opentelemetry.sdk.trace.export import SpanExporter, SpanExportResult
 
 from traintrace import _transports
-from traintrace._otlp import Answer, Outbox
-from traintrace._process import EXIT_TIMEOUT_SECONDS
 from traintrace._shared import process
+from traintrace._traintrace_auto.otlp.answers import Answer
+from traintrace._traintrace_auto.otlp.outbox import Outbox
+from traintrace._traintrace_auto.settings import EXIT_TIMEOUT_SECONDS
 
 MAX_QUEUED_SPANS = 2048  # as many as the SDK's own queue
 

@@ -13,8 +13,8 @@ from opentelemetry.sdk.trace import SpanLimits, TracerProvider
 from opentelemetry.sdk.trace.export import BatchSpanProcessor, ConsoleSpanExporter, SpanExporter
 from opentelemetry.sdk.trace.id_generator import RandomIdGenerator
 
-from traintrace._process import identity
 from traintrace._shared import process
+from traintrace._traintrace_auto.identity import identity
 
 # The default of 128 would drop the oldest changes of status from a long wait.
 MAX_EVENTS = 1024

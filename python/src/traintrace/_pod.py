@@ -6,9 +6,9 @@ import os
 from opentelemetry import context, metrics, trace
 from opentelemetry.baggage.propagation import W3CBaggagePropagator
 
-from traintrace._process import Span
 from traintrace._shared import process
 from traintrace._spans import W3C, fail, parse
+from traintrace._traintrace_auto.spans import Span
 
 
 def join(at_once: bool, provider: trace.TracerProvider | None = None) -> None:

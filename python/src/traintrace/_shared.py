@@ -3,12 +3,11 @@
 import logging
 import sys
 
-from traintrace import _process
+from traintrace._traintrace_auto import PROCESS_V1
+from traintrace._traintrace_auto.process import Process
 
 # Where the operator's bootstrap ran first, it has the rank's span and the signal handler already.
-process: _process.Process = getattr(
-    sys.modules.get("_traintrace_auto"), "PROCESS_V1", _process.PROCESS_V1
-)
+process: Process = getattr(sys.modules.get("_traintrace_auto"), "PROCESS_V1", PROCESS_V1)
 
 logger = logging.getLogger("traintrace")
 if logger.level == logging.NOTSET:

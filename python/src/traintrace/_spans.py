@@ -10,7 +10,7 @@ from opentelemetry.trace import Span, SpanContext, SpanKind, StatusCode, Tracer,
 from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapPropagator
 
 from traintrace._names import SpanAttributes
-from traintrace._process import Failure
+from traintrace._traintrace_auto.spans import Failure
 
 W3C = TraceContextTextMapPropagator()
 

@@ -5,8 +5,8 @@ import os
 from typing import TYPE_CHECKING, cast
 
 from traintrace import _noop
-from traintrace._process import is_disabled
 from traintrace._shared import process
+from traintrace._traintrace_auto.settings import is_disabled
 
 if TYPE_CHECKING:
     from opentelemetry.trace import Tracer

@@ -9,8 +9,10 @@ from typing import TypeVar
 
 from traintrace import _noop
 from traintrace._names import SpanAttributes, SpanNames
-from traintrace._process import Attributes, Failure, Rank, Summary
 from traintrace._shared import process
+from traintrace._traintrace_auto.durations import Summary
+from traintrace._traintrace_auto.rank import Rank
+from traintrace._traintrace_auto.spans import Attributes, Failure
 
 T = TypeVar("T")
 

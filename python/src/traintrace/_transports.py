@@ -14,19 +14,17 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-from traintrace._otlp import (
-    GRPC_METHOD,
-    MAX_RESPONSE_BYTES,
-    Answer,
+from traintrace._shared import process
+from traintrace._traintrace_auto.otlp.answers import MAX_RESPONSE_BYTES, Answer
+from traintrace._traintrace_auto.otlp.grpc import GRPC_METHOD, call
+from traintrace._traintrace_auto.otlp.outbox import Transport
+from traintrace._traintrace_auto.otlp.settings import (
     Target,
-    Transport,
-    call,
     is_grpc,
     request_headers,
     setting,
     traces_url,
 )
-from traintrace._shared import process
 
 COMPRESSORS: dict[str, Callable[[bytes], bytes]] = {"gzip": gzip.compress, "deflate": zlib.compress}
 

@@ -7,8 +7,8 @@ from typing import Any
 from opentelemetry.instrumentation.instrumentor import BaseInstrumentor
 
 from traintrace import _libraries, _pod
-from traintrace._process import identity
 from traintrace._tracer import is_enabled
+from traintrace._traintrace_auto.identity import identity
 
 __all__ = ["KServeInstrumentor", "KubeflowInstrumentor", "TrainingInstrumentor"]
 

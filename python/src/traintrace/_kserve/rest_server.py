@@ -9,9 +9,9 @@ from kserve.protocol.rest.server import RESTServer
 from opentelemetry.trace import Span, Tracer
 
 from traintrace._patches import Patches
-from traintrace._process import Failure
 from traintrace._shared import process
 from traintrace._spans import fail, server_span
+from traintrace._traintrace_auto.spans import Failure
 
 Message = MutableMapping[str, Any]
 Send = Callable[[Message], Awaitable[None]]

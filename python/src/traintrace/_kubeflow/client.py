@@ -12,9 +12,9 @@ from traintrace._kubeflow import cluster
 from traintrace._kubeflow.polling import Polls
 from traintrace._names import SpanAttributes, SpanNames
 from traintrace._patches import bind
-from traintrace._process import Failure
 from traintrace._shared import announce, process
 from traintrace._spans import current_span, fail, parse
+from traintrace._traintrace_auto.spans import Failure
 
 Method = Callable[..., Any]
 

@@ -1,0 +1,32 @@
+"""The Python that runs in a training pod. It needs only the standard library of Python 3.8.
+
+The operator mounts this package beside `sitecustomize.py`, and the wheel carries a copy of its own
+as `traintrace._traintrace_auto`. So its imports are relative, and importing it starts nothing.
+
+    sitecustomize, or the wheel ─▶ process ─▶ rank ─▶ a Sink: `otlp`, or the wheel's OpenTelemetry
+                                      ▲         ▲
+                                   sigterm   pytorch, or the wheel's helpers
+
+A new module must also be listed in the operator's `src/inject/python.rs`.
+"""
+
+import os
+
+from .process import Process
+from .spans import Sink
+
+# A wheel uses the mounted copy's, so that a process is one rank. The two may come from different
+# releases: keep this package's name, and change this one if `Process` or `Rank` breaks its users.
+PROCESS_V1 = Process()
+
+
+def start(at_once: bool) -> None:
+    """Makes this process a rank, now or at its first step, that exports without OpenTelemetry."""
+
+    def exporter() -> Sink:
+        # Most processes never become a rank, and need not pay for importing HTTP and TLS.
+        from .otlp import Exporter
+
+        return Exporter(os.environ, PROCESS_V1.warn)
+
+    PROCESS_V1.enlist(exporter, at_once)

@@ -1,0 +1,66 @@
+"""The life of a training process as spans.
+
+rank 3              a marker, sent at once, so that nothing below it is ever an orphan
+├─ rank.steps       a summary of each window of steps; every window is twice the last
+├─ rank.sigterm     a SIGTERM that the process outlived
+└─ rank.run         the whole life, at its end: totals, and the exception or signal
+"""
+
+from __future__ import annotations
+
+import os
+import time
+
+from .durations import Summary
+from .identity import RANK
+from .spans import Attributes, Failure, Sink, Span
+
+FIRST_WINDOW_SECONDS = 10.0
+MARKER_NANOSECONDS = 1000  # Jaeger warns about a span of no length.
+
+
+class Rank:
+    """The spans of one training process. Nothing here blocks."""
+
+    def __init__(self, sink: Sink, parent: str, who: Attributes) -> None:
+        self._sink = sink
+        self._who = {**who, "process.pid": os.getpid()}
+        self._start_ns = self._window_start_ns = now = time.time_ns()
+        self._window = Summary()
+        self._window_seconds = FIRST_WINDOW_SECONDS
+        self._window_due = time.perf_counter() + self._window_seconds
+        self.totals = Summary()
+        self.epoch: Summary | None = None
+        name = f"rank {who[RANK]}" if RANK in who else "process"
+        self.traceparent = sink.record(Span(name, parent, now, now + MARKER_NANOSECONDS, self._who))
+
+    def record(
+        self, name: str, start_ns: int, attributes: Attributes, failure: Failure | None = None
+    ) -> None:
+        """Records a child of the marker that ends now."""
+        end_ns = max(time.time_ns(), start_ns + MARKER_NANOSECONDS)
+        attributes = {**self._who, **attributes}
+        self._sink.record(Span(name, self.traceparent, start_ns, end_ns, attributes, failure))
+
+    def measure(self, name: str, start: float, end: float) -> None:
+        """Adds one duration, given as two readings of `time.perf_counter`, to a series."""
+        seconds, series = end - start, self.totals[name]
+        index = series.count
+        series.add(seconds, index)
+        self._window[name].add(seconds, index)
+        if self.epoch is not None:
+            self.epoch[name].add(seconds, index)
+        if end >= self._window_due:
+            self._window_seconds *= 2
+            self._window_due = end + self._window_seconds
+            self.close_window()
+
+    def close_window(self) -> None:
+        window, self._window = self._window, Summary()
+        start_ns, self._window_start_ns = self._window_start_ns, time.time_ns()
+        if window:
+            self.record("rank.steps", start_ns, window.attributes())
+
+    def end(self, failure: Failure | None) -> None:
+        self.close_window()
+        self.record("rank.run", self._start_ns, self.totals.attributes(), failure)

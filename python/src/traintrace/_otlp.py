@@ -1,1 +1,0 @@
-../../bootstrap/_traintrace_otlp.py

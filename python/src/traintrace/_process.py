@@ -1,1 +1,0 @@
-../../bootstrap/_traintrace_auto.py
