@@ -100,6 +100,7 @@ impl PodFlags {
             policy.sampler_arg =
                 policy.sampler.as_ref().and(environment.get("OTEL_TRACES_SAMPLER_ARG")).map(Into::into);
         }
+        let per_signal = policy.exporter_endpoint.is_none() && own.as_ref().is_some_and(ExportConfig::is_per_signal);
         if let Some(own) = &own {
             if policy.exporter_endpoint.as_deref().and_then(inject::protocol::Protocol::usual_at).is_none() {
                 policy.protocol.get_or_insert_with(|| own.protocol.to_string());
@@ -111,7 +112,10 @@ impl PodFlags {
                 None => policy.exporter_endpoint = Some(own.endpoint()),
             }
         }
-        let pods = PodDefaults { defaults: Arc::new(Defaults { policy, ca_bundle: None }), ca_file: self.pod_ca_file };
+        let pods = PodDefaults {
+            defaults: Arc::new(Defaults { policy, ca_bundle: None, per_signal }),
+            ca_file: self.pod_ca_file,
+        };
         faults.extend(pods.defaults.resolve().faults.into_iter().chain(pods.ca_bundle().err()));
         Tracing { export: own.filter(|_| !environment.is_disabled()), pods, faults }
     }

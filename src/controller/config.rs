@@ -49,7 +49,7 @@ pub struct PodDefaults {
 impl PodDefaults {
     pub fn current(&self) -> Arc<Defaults> {
         match self.ca_bundle() {
-            Ok(ca_bundle @ Some(_)) => Arc::new(Defaults { ca_bundle, policy: self.defaults.policy.clone() }),
+            Ok(ca_bundle @ Some(_)) => Arc::new(Defaults { ca_bundle, ..Defaults::clone(&self.defaults) }),
             _ => self.defaults.clone(),
         }
     }

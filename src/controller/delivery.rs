@@ -1,32 +1,68 @@
-//! Moves batches from the outbox to the collector, and reports an outage once.
+//! Moves batches from the outbox to the collector. It reports an outage once, and counts what the collector refuses.
 
-use std::{sync::Arc, time::Duration};
+use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
-use tokio::time::sleep;
+use opentelemetry_sdk::trace::SpanData;
+use tokio::time::{Instant, sleep, sleep_until};
 
-use super::{Operator, backoff, events};
-use crate::telemetry::{diagnosis::ExportError, exporter::Exporter};
+use super::{Operator, backoff, cache::Batch, events, now, public::Rejections};
+use crate::{
+    telemetry::{
+        answer::{self, Verdict},
+        diagnosis::{self, ExportError},
+        exporter::{Exporter, Outcome},
+        triage::{Fate, Request, Triage},
+    },
+    trace::span::attributes,
+};
 
 /// Lets changes that come together leave together.
 const LINGER: Duration = Duration::from_millis(100);
 const RECHECK_FILES: Duration = Duration::from_secs(1);
 const MAX_BATCH: usize = 512;
-/// Batches shrink to this after failures, so that one which the collector refuses holds up little else.
+/// Batches shrink to this after failures, since a collector may be failing because of their size.
 const MIN_BATCH: usize = 16;
+const FIRST_BACKOFF: Duration = Duration::from_millis(100);
 const MAX_BACKOFF: Duration = Duration::from_secs(5);
 /// A connection that merely went stale is not an outage.
 const FAILURES_IN_AN_OUTAGE: u32 = 2;
+const TEST_SPAN: &str = "traintrace.probe";
 
 pub struct Courier {
     operator: Arc<Operator>,
     exporter: Exporter,
     failures: u32,
     limit: usize,
+    in_doubt: bool,
+    /// The end of the pause that the collector asked for, which holds for the last flush too.
+    throttled_until: Option<Instant>,
+    /// What the collector last said as it took every span, so that it is logged once.
+    warning: Option<ExportError>,
+}
+
+/// What came of one batch.
+#[derive(Default)]
+struct Tally {
+    fates: Vec<Fate>,
+    /// How many of the spans taken were rejected by a partial success.
+    rejected: usize,
+    /// Why spans were last refused or rejected.
+    refusal: Option<ExportError>,
+    failed_requests: u64,
+    last: Option<Outcome>,
 }
 
 impl Courier {
     pub fn new(operator: Arc<Operator>, exporter: Exporter) -> Self {
-        Self { operator, exporter, failures: 0, limit: MAX_BATCH }
+        Self {
+            operator,
+            exporter,
+            failures: 0,
+            limit: MAX_BATCH,
+            in_doubt: false,
+            throttled_until: None,
+            warning: None,
+        }
     }
 
     /// May be cancelled at any point; `flush` then starts over from the cache.
@@ -46,6 +82,9 @@ impl Courier {
     }
 
     pub async fn flush(&mut self) {
+        if let Some(end) = self.throttled_until {
+            sleep_until(end).await;
+        }
         self.operator.update(|cache| cache.touch_all());
         self.drain().await;
     }
@@ -53,26 +92,86 @@ impl Courier {
     async fn drain(&mut self) {
         while self.operator.read(|cache| cache.outbox.has_work()) {
             let mut batch = self.operator.update(|cache| cache.next_batch(self.limit));
-            let spans = std::mem::take(&mut batch.spans);
-            let count = spans.len() as u64;
-            let result = if count == 0 { Ok(()) } else { self.exporter.send(spans).await };
-            self.operator.update(|cache| cache.settle(batch, result.is_ok()));
-            match result {
-                Ok(()) if count == 0 => tokio::task::yield_now().await,
-                Ok(()) => {
-                    self.operator.metrics.spans_exported.inc_by(count);
-                    (self.failures, self.limit) = (0, MAX_BATCH.min(self.limit * 2));
-                    self.report(None);
-                }
-                Err(error) => {
-                    self.operator.metrics.export_failures.inc();
-                    (self.failures, self.limit) = (self.failures.saturating_add(1), MIN_BATCH.max(self.limit / 2));
-                    if self.failures >= FAILURES_IN_AN_OUTAGE {
-                        self.report(Some(error));
-                    }
-                    sleep(backoff(Duration::from_millis(100), self.failures, MAX_BACKOFF)).await;
-                }
+            let tally = self.send(&mut batch).await;
+            self.count(&std::mem::take(&mut batch.spans), &tally);
+            self.operator.update(|cache| cache.settle_each(batch, tally.fates.iter().copied()));
+            let Some(last) = tally.last else {
+                tokio::task::yield_now().await;
+                continue;
+            };
+            self.limit = if tally.failed_requests == 0 { self.limit * 2 } else { self.limit / 2 };
+            self.limit = self.limit.clamp(MIN_BATCH, MAX_BATCH);
+            if self.in_doubt || tally.fates.contains(&Fate::Waiting) {
+                self.back_off(last).await;
+            } else {
+                self.failures = 0;
+                self.report(None);
             }
+        }
+    }
+
+    async fn send(&mut self, batch: &mut Batch) -> Tally {
+        let mut triage = Triage::new(std::mem::take(&mut batch.shares), self.in_doubt);
+        let mut tally = Tally::default();
+        while let Some(request) = triage.next_request() {
+            let spans = match &request {
+                Request::Spans(part) => part.iter().map(|at| batch.spans[*at].clone()).collect(),
+                Request::TestSpan => vec![diagnosis::test_span(TEST_SPAN)],
+            };
+            let outcome = self.exporter.export(spans).await;
+            triage.record(outcome.verdict);
+            match (outcome.verdict, request) {
+                (Verdict::Accepted { rejected: 0 }, _) => self.pass_on(&outcome.complaint),
+                (Verdict::Accepted { rejected }, Request::Spans(part)) => {
+                    // If it rejected them all, their fates say so.
+                    tally.rejected += if rejected < part.len() { rejected } else { 0 };
+                    tally.refusal.clone_from(&outcome.complaint);
+                }
+                (Verdict::BadData | Verdict::TooLarge | Verdict::Unclear, Request::Spans(_)) => {
+                    tally.failed_requests += 1;
+                    tally.refusal.clone_from(&outcome.complaint);
+                }
+                (Verdict::Transient { .. } | Verdict::SetUp, _) | (_, Request::TestSpan) => tally.failed_requests += 1,
+            }
+            tally.last = Some(outcome);
+        }
+        self.in_doubt = triage.in_doubt;
+        Tally { fates: triage.fates(), ..tally }
+    }
+
+    fn count(&self, spans: &[SpanData], tally: &Tally) {
+        let count = |fate| tally.fates.iter().filter(|each| **each == fate).count();
+        let (metrics, rejected) = (&self.operator.metrics, tally.rejected + count(Fate::Refused));
+        metrics.export_failures.inc_by(tally.failed_requests);
+        metrics.spans_exported.inc_by((count(Fate::Taken) - tally.rejected) as u64);
+        metrics.dropped("rejected", rejected);
+        metrics.dropped("orphaned", count(Fate::Orphaned));
+        let Some(refusal) = tally.refusal.as_ref().filter(|_| rejected > 0) else { return };
+        let refused = spans.iter().zip(&tally.fates).filter(|(_, fate)| **fate == Fate::Refused);
+        let jobs: Vec<_> = refused.map(|(span, _)| job_of(span)).collect::<BTreeSet<_>>().into_iter().collect();
+        let trainjobs = (!jobs.is_empty()).then(|| jobs.join(","));
+        tracing::warn!(spans = rejected, trainjobs, "dropped spans that the collector rejected: {}", refusal.message);
+        let mut rejections = self.operator.rejections.lock();
+        let spans = rejections.as_ref().map_or(0, |earlier| earlier.spans) + rejected;
+        *rejections = Some(Rejections { spans, latest: now(), message: refusal.message.clone() });
+    }
+
+    async fn back_off(&mut self, failure: Outcome) {
+        self.failures = self.failures.saturating_add(1);
+        if self.failures >= FAILURES_IN_AN_OUTAGE {
+            self.report(failure.complaint);
+        }
+        let asked = if let Verdict::Transient { after } = failure.verdict { after } else { None };
+        let backoff = backoff(FIRST_BACKOFF, self.failures, MAX_BACKOFF);
+        let end = Instant::now() + answer::pause(asked, backoff, fastrand::f64());
+        self.throttled_until = asked.map(|_| end);
+        sleep_until(end).await;
+    }
+
+    fn pass_on(&mut self, warning: &Option<ExportError>) {
+        if let Some(new) = warning.as_ref().filter(|_| *warning != self.warning) {
+            tracing::warn!("{}", new.message);
+            self.warning.clone_from(warning);
         }
     }
 
@@ -90,4 +189,10 @@ impl Courier {
         }
         self.operator.export_error.send_replace(error);
     }
+}
+
+/// `namespace/name`.
+fn job_of(span: &SpanData) -> String {
+    let value = |key| span.attributes.iter().find(|pair| pair.key.as_str() == key).map(|pair| pair.value.as_str());
+    [attributes::NAMESPACE, attributes::JOB_NAME].map(|key| value(key).unwrap_or_default()).join("/")
 }

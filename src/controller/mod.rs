@@ -57,6 +57,7 @@ pub struct Operator {
     /// Why we are leaving TrainJobs to another controller.
     rival: Mutex<Option<String>>,
     export_error: tokio::sync::watch::Sender<Option<ExportError>>,
+    rejections: Mutex<Option<public::Rejections>>,
     leading_since: Mutex<Option<Timestamp>>,
     pace: Mutex<Pace>,
 }

@@ -2,12 +2,14 @@
 
 use std::{sync::Arc, time::Duration};
 
+use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize, de::IgnoredAny};
 use serde_json::json;
 
 use super::{
     Mode, Operator,
     client::{self, Patch, unless},
+    now,
 };
 use crate::{
     api::{keys, kind, seen::SeenObject, to_json},
@@ -17,6 +19,7 @@ use crate::{
 
 pub const KEY: &str = "operator";
 const CHECK_EVERY: Duration = Duration::from_secs(5);
+const REPORT_REJECTIONS_FOR: SignedDuration = SignedDuration::from_hours(1);
 
 #[derive(Clone, Debug, Default, Deserialize, PartialEq, Serialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -26,9 +29,22 @@ pub struct Report {
     pub leader_elect: bool,
     pub standing_aside: Option<String>,
     pub endpoint: Option<String>,
+    /// The endpoint is the whole URL for spans, and not a base.
+    pub per_signal: bool,
     pub protocol: Protocol,
     pub export_error: Option<ExportError>,
+    /// Present for an hour after the latest.
+    pub rejections: Option<Rejections>,
     pub pod_defaults: Defaults,
+}
+
+/// Spans that the collector refused for good, since this replica began to lead.
+#[derive(Clone, Debug, Default, Deserialize, PartialEq, Serialize)]
+#[serde(default)]
+pub struct Rejections {
+    pub spans: usize,
+    pub latest: Timestamp,
+    pub message: String,
 }
 
 /// Writes the report whenever it differs from what is there. Without the ConfigMap, which the chart ships, it writes nothing.
@@ -36,14 +52,18 @@ pub async fn keep_current(operator: Arc<Operator>) {
     let (config, cluster) = (&operator.config, &operator.cluster);
     let mut export_error = operator.export_error.subscribe();
     loop {
+        let is_recent = |rejections: &Rejections| now().duration_since(rejections.latest) < REPORT_REJECTIONS_FOR;
+        let rejections = operator.rejections.lock().clone().filter(is_recent);
         let report = to_json(&Report {
             version: env!("CARGO_PKG_VERSION").into(),
             mode: config.mode,
             leader_elect: config.leader_elect,
             standing_aside: operator.rival.lock().clone(),
             endpoint: config.export.as_ref().map(|export| export.endpoint()),
+            per_signal: config.export.as_ref().is_some_and(|export| export.is_per_signal()),
             protocol: config.export.as_ref().map(|export| export.protocol).unwrap_or_default(),
             export_error: export_error.borrow_and_update().clone(),
+            rejections,
             pod_defaults: Defaults::clone(&config.pods.current()),
         });
         let publish = async {

@@ -221,6 +221,7 @@ impl Operator {
             started: Default::default(),
             rival: Default::default(),
             export_error: Default::default(),
+            rejections: Default::default(),
             leading_since: Default::default(),
             pace: Default::default(),
         }

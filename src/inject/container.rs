@@ -5,7 +5,7 @@ use k8s_openapi::api::core::v1::{Container, EnvVar, EnvVarSource, SecretKeySelec
 use super::{
     Subject, attributes, files,
     inherited::Inherited,
-    protocol::{HOST_IP, Protocol},
+    protocol::{self, HOST_IP, Protocol},
     role::Role,
     settings::Settings,
 };
@@ -88,8 +88,8 @@ impl Injection<'_> {
         if endpoint.contains(HOST_IP) {
             variables.push(env::from_field(HOST_IP_HELPER, "status.hostIP"));
         }
-        variables
-            .extend([env::literal(ENDPOINT, expandable(endpoint)), env::literal(PROTOCOL, self.settings.protocol)]);
+        let name = if self.settings.per_signal { TRACES_ENDPOINT } else { ENDPOINT };
+        variables.extend([env::literal(name, expandable(endpoint)), env::literal(PROTOCOL, self.settings.protocol)]);
         if self.role.is_vllm() && self.settings.protocol == Protocol::Http {
             // vLLM reads only this one, and otherwise speaks gRPC.
             variables.push(env::literal("OTEL_EXPORTER_OTLP_TRACES_PROTOCOL", Protocol::Http));
@@ -110,8 +110,8 @@ impl Injection<'_> {
         let ours = self.settings.endpoint.as_deref().filter(|_| self.role.is_vllm())?;
         Some(match self.own_endpoint(container) {
             Some(variable) => format!("$({variable})"),
-            None if self.settings.protocol == Protocol::Http => {
-                format!("{}/v1/traces", expandable(ours).trim_end_matches('/'))
+            None if self.settings.protocol == Protocol::Http && !self.settings.per_signal => {
+                expandable(&protocol::traces_url(ours))
             }
             None => expandable(ours),
         })

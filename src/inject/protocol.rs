@@ -1,4 +1,4 @@
-//! The two OTLP transports, and the ports that they are known by.
+//! The two OTLP transports, and the ports and paths that they are known by.
 
 use std::{fmt, str::FromStr};
 
@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 /// In an endpoint, stands for the address of the pod's node.
 pub const HOST_IP: &str = "$(HOST_IP)";
+const TRACES_PATH: &str = "/v1/traces";
 
 #[derive(Clone, Copy, Debug, Default, Deserialize, PartialEq, Serialize)]
 pub enum Protocol {
@@ -31,6 +32,24 @@ impl Protocol {
         let (port, own_port) = if usual == Self::Grpc { (4317, 4318) } else { (4318, 4317) };
         Some(format!("port {port} usually speaks {usual}, but the protocol is {self}; use {usual} or port {own_port}"))
     }
+}
+
+/// Where OTLP/HTTP posts spans, given a base endpoint.
+pub(crate) fn traces_url(endpoint: &str) -> String {
+    let (base, query) = split_base(endpoint);
+    format!("{base}{TRACES_PATH}{query}")
+}
+
+pub(crate) fn base_url(endpoint: &str) -> String {
+    let (base, query) = split_base(endpoint);
+    format!("{base}{query}")
+}
+
+/// People paste a backend's whole URL as a base endpoint, and never mean the signal's path to be there twice.
+fn split_base(endpoint: &str) -> (&str, &str) {
+    let (url, query) = endpoint.split_at(endpoint.find('?').unwrap_or(endpoint.len()));
+    let url = url.trim_end_matches('/');
+    (url.strip_suffix(TRACES_PATH).unwrap_or(url), query)
 }
 
 impl fmt::Display for Protocol {

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use percent_encoding::percent_decode_str;
 use serde::{Deserialize, Serialize};
 
-use super::protocol::{HOST_IP, Protocol};
+use super::protocol::{self, HOST_IP, Protocol};
 use crate::{
     api::{
         Labels, keys,
@@ -25,6 +25,9 @@ pub struct Settings {
     pub enabled: bool,
     pub always: bool,
     pub endpoint: Option<String>,
+    /// The endpoint is the whole URL for spans, and not a base.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub per_signal: bool,
     pub protocol: Protocol,
     pub exporter: Option<String>,
     pub sampler: Option<Sampler>,
@@ -51,6 +54,9 @@ pub enum Authority {
 pub struct Defaults {
     pub policy: TracingPolicySpec,
     pub ca_bundle: Option<String>,
+    /// The policy's endpoint is the whole URL for spans, and not a base.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub per_signal: bool,
 }
 
 /// A namespace's TracingPolicies by name, each as far as it could be read.
@@ -73,6 +79,10 @@ impl Defaults {
             resolved.settings.ca = Some(Authority::Bundle(bundle));
         }
         resolved.overlay(&self.policy);
+        if self.per_signal && resolved.settings.endpoint.is_some() {
+            resolved.settings.endpoint.clone_from(&self.policy.exporter_endpoint);
+            resolved.settings.per_signal = true;
+        }
         resolved
     }
 
@@ -142,6 +152,7 @@ impl Resolved {
             return; // Its protocol was meant for the endpoint that was refused.
         }
         let usual = endpoint.as_deref().and_then(Protocol::usual_at).map(Ok);
+        self.settings.per_signal &= endpoint.is_none();
         self.settings.endpoint = endpoint.or(self.settings.endpoint.take());
         let named = self.accept("protocol", present(&layer.protocol).map(str::parse));
         let Some(protocol) = named.or_else(|| self.accept("protocol", usual)) else { return };
@@ -224,7 +235,7 @@ fn check_endpoint(endpoint: &str) -> Result<String, String> {
         Some((_, authority)) if authority.as_str().contains('@') => {
             Err("it holds credentials; put them in a headers Secret".into())
         }
-        Some(("http" | "https", _)) => Ok(endpoint.into()),
+        Some(("http" | "https", _)) => Ok(protocol::base_url(endpoint)),
         _ => Err("it must be an http:// or https:// URL".into()),
     }
 }

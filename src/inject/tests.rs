@@ -16,7 +16,7 @@ use crate::{
 
 fn defaults() -> Defaults {
     let policy = from(json!({"exporterEndpoint": "http://collector:4317", "headersSecretRef": {"name": "otlp"}}));
-    Defaults { policy, ca_bundle: Some("PEM".into()) }
+    Defaults { policy, ca_bundle: Some("PEM".into()), ..Defaults::default() }
 }
 
 fn tracing(annotations: Value) -> JobTracing {

@@ -2,14 +2,18 @@
 
 use std::{path::PathBuf, time::Duration};
 
+use http::{HeaderMap, HeaderName, HeaderValue};
+
 use crate::{
     api::Labels,
-    inject::{protocol::Protocol, settings::parse_pairs},
+    inject::{
+        protocol::{self, Protocol},
+        settings::parse_pairs,
+    },
     trace::redact,
 };
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10);
-const HTTP_PATH: &str = "/v1/traces";
 
 #[derive(Clone, Debug, Default)]
 pub struct ExportConfig {
@@ -22,6 +26,9 @@ pub struct ExportConfig {
     pub key_file: Option<PathBuf>,
     pub headers_file: Option<PathBuf>,
     pub resource: Labels,
+    /// These win over the file's.
+    pub headers: HeaderMap,
+    pub gzip: bool,
 }
 
 /// The `OTEL_*` variables. An empty one counts as unset.
@@ -54,6 +61,7 @@ impl Environment {
         let faults = [
             ("OTEL_EXPORTER_OTLP_TIMEOUT", self.timeout().err().map(String::from)),
             ("OTEL_EXPORTER_OTLP_HEADERS", self.otlp("HEADERS").and_then(|headers| parse_pairs(headers).err())),
+            ("OTEL_EXPORTER_OTLP_COMPRESSION", self.gzip().err().map(String::from)),
             ("OTEL_RESOURCE_ATTRIBUTES", self.resource().err()),
         ];
         faults.into_iter().filter_map(|(name, why)| Some(format!("Ignored {name}: {}.", why?))).collect()
@@ -63,6 +71,14 @@ impl Environment {
         let millis =
             self.otlp("TIMEOUT").map_or(Ok(0), str::parse::<u32>).map_err(|_| "it must be a number of milliseconds")?;
         Ok(if millis == 0 { DEFAULT_TIMEOUT } else { Duration::from_millis(millis.into()) })
+    }
+
+    fn gzip(&self) -> Result<bool, &'static str> {
+        match self.otlp("COMPRESSION").map(str::to_ascii_lowercase).as_deref() {
+            Some("gzip") => Ok(true),
+            Some("none") | None => Ok(false),
+            Some(_) => Err("it must be gzip or none"),
+        }
     }
 
     fn resource(&self) -> Result<Labels, String> {
@@ -79,19 +95,15 @@ impl Environment {
             .map_err(|why| format!("OTEL_EXPORTER_OTLP_PROTOCOL: {why}"))?;
         let mut config = self.aimed_at(endpoint, protocol.unwrap_or_default())?;
         // The variable for one signal is used as it is.
-        if self.get("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT").is_some()
-            && config.protocol == Protocol::Http
-            && !endpoint.ends_with(HTTP_PATH)
-        {
-            config.url.truncate(config.url.len() - HTTP_PATH.len());
+        if self.get("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT").is_some() && config.protocol == Protocol::Http {
+            config.url = self.with_scheme(endpoint);
         }
         Ok(Some(config))
     }
 
     /// The same credentials and resource, for any endpoint.
     pub fn aimed_at(&self, endpoint: &str, protocol: Protocol) -> Result<ExportConfig, String> {
-        let scheme = if is_true(self.otlp("INSECURE")) { "http" } else { "https" };
-        let url = if endpoint.contains("://") { endpoint.to_owned() } else { format!("{scheme}://{endpoint}") };
+        let url = self.with_scheme(endpoint);
         let valid = |uri: http::Uri| {
             matches!(uri.scheme_str(), Some("http" | "https")) && uri.host().is_some_and(|host| !host.is_empty())
         };
@@ -101,8 +113,12 @@ impl Environment {
         let mut resource = self.resource().unwrap_or_default();
         resource.extend(self.get("OTEL_SERVICE_NAME").map(|name| ("service.name".into(), name.into())));
         resource.entry("service.name".into()).or_insert_with(|| "traintrace".into());
+        let mut headers = HeaderMap::new();
+        for pair in self.otlp("HEADERS").unwrap_or_default().split(',') {
+            headers.extend(parse_headers(pair).unwrap_or_default());
+        }
         let config = ExportConfig {
-            url: url.trim_end_matches('/').into(),
+            url,
             protocol: Protocol::Grpc,
             timeout: self.timeout().unwrap_or(DEFAULT_TIMEOUT),
             ca_file: self.otlp("CERTIFICATE").map(Into::into),
@@ -110,8 +126,15 @@ impl Environment {
             key_file: self.otlp("CLIENT_KEY").map(Into::into),
             headers_file: None,
             resource,
+            headers,
+            gzip: self.gzip().unwrap_or_default(),
         };
         Ok(config.speaking(protocol))
+    }
+
+    fn with_scheme(&self, endpoint: &str) -> String {
+        let scheme = if is_true(self.otlp("INSECURE")) { "http" } else { "https" };
+        if endpoint.contains("://") { endpoint.to_owned() } else { format!("{scheme}://{endpoint}") }
     }
 }
 
@@ -122,20 +145,31 @@ impl FromIterator<(String, String)> for Environment {
 }
 
 impl ExportConfig {
-    /// The endpoint as others may see it and as pods should get it: no credentials, no signal path.
+    /// The endpoint as others may see it and as pods should get it: no credentials, and no `/v1/traces` at its end.
     pub fn endpoint(&self) -> String {
-        redact::message(self.base())
+        redact::message(&if self.is_per_signal() { self.url.clone() } else { protocol::base_url(&self.url) })
+    }
+
+    /// Whether [`Self::endpoint`] is the whole URL, because no base endpoint leads to it.
+    pub(crate) fn is_per_signal(&self) -> bool {
+        self.protocol == Protocol::Http && protocol::traces_url(&self.url) != self.url
     }
 
     /// The same collector, over the given protocol.
     pub fn speaking(&self, protocol: Protocol) -> Self {
-        let path = if protocol == Protocol::Http { HTTP_PATH } else { "" };
-        Self { url: format!("{}{path}", self.base()), protocol, ..self.clone() }
+        let url = if protocol == Protocol::Http { protocol::traces_url } else { protocol::base_url };
+        Self { url: url(&self.url), protocol, ..self.clone() }
     }
+}
 
-    fn base(&self) -> &str {
-        self.url.strip_suffix(HTTP_PATH).unwrap_or(&self.url)
-    }
+/// Reads `key=value` pairs, and marks each value as a secret.
+pub(super) fn parse_headers(text: &str) -> Option<HeaderMap> {
+    let header = |(name, value): (String, String)| {
+        let mut value = HeaderValue::try_from(value).ok()?;
+        value.set_sensitive(true);
+        Some((HeaderName::try_from(name).ok()?, value))
+    };
+    parse_pairs(text.trim_start_matches('\u{feff}')).ok()?.into_iter().map(header).collect()
 }
 
 fn is_true(value: Option<&str>) -> bool {
@@ -160,6 +194,25 @@ mod tests {
         assert_eq!(url(&[("TRACES_ENDPOINT", "http://d/v1/traces")]), "http://d/v1/traces");
         assert_eq!(url(&[("ENDPOINT", "c:4317"), ("PROTOCOL", "grpc")]), "https://c:4317");
         assert_eq!(url(&[("ENDPOINT", "c:4317"), ("PROTOCOL", "grpc"), ("INSECURE", "TRUE")]), "http://c:4317");
+    }
+
+    #[test]
+    fn a_base_gets_the_signal_path_and_a_per_signal_url_is_left_alone() {
+        // The variable, its value, where we post, what others are told, and whether that is the whole URL.
+        let table = [
+            ("ENDPOINT", "http://c", "http://c/v1/traces", "http://c", false),
+            ("ENDPOINT", "http://c/", "http://c/v1/traces", "http://c", false),
+            ("ENDPOINT", "http://c/otlp?key=k", "http://c/otlp/v1/traces?key=k", "http://c/otlp", false),
+            ("ENDPOINT", "http://c/v1/traces", "http://c/v1/traces", "http://c", false),
+            ("TRACES_ENDPOINT", "http://c/otlp/v1/traces", "http://c/otlp/v1/traces", "http://c/otlp", false),
+            ("TRACES_ENDPOINT", "http://c/v1/traces/", "http://c/v1/traces/", "http://c/v1/traces/", true),
+            ("TRACES_ENDPOINT", "http://c/spans/?key=k", "http://c/spans/?key=k", "http://c/spans/", true),
+            ("TRACES_ENDPOINT", "http://c", "http://c", "http://c", true),
+        ];
+        for (name, value, url, shared, whole) in table {
+            let config = export(&[(name, value)]).unwrap().unwrap();
+            assert_eq!((&*config.url, &*config.endpoint(), config.is_per_signal()), (url, shared, whole), "{value}");
+        }
     }
 
     #[test]

@@ -4,9 +4,11 @@ use std::{fmt, time::Duration};
 
 use jiff::Timestamp;
 use opentelemetry::SpanId;
+use opentelemetry_sdk::trace::SpanData;
 use serde::{Deserialize, Serialize};
 
 use super::{
+    answer::{Answer, Verdict},
     config::ExportConfig,
     exporter::{Exporter, span_data},
 };
@@ -63,7 +65,22 @@ impl Cause {
 }
 
 impl ExportError {
-    /// The exporter gives its errors as text alone.
+    /// `None` if the collector took every span without a word.
+    pub(crate) fn from_answer(answer: &Answer, config: &ExportConfig) -> Option<Self> {
+        let mut error = match answer.verdict {
+            Verdict::Accepted { rejected: 0 } if answer.message.is_empty() => return None,
+            Verdict::Accepted { .. } => {
+                Self { cause: Cause::Rejected, message: format!("{} {}", config.endpoint(), answer.summary) }
+            }
+            _ => Self::from_report(&answer.summary, config),
+        };
+        if !answer.message.is_empty() {
+            error.message = redact::message(&format!("{}: {}", error.message, answer.message));
+        }
+        Some(error)
+    }
+
+    /// Reads the cause off a status or a transport error. The layers beneath the client give theirs as text alone.
     pub fn from_report(report: &str, config: &ExportConfig) -> Self {
         let signs: [(Cause, &[&str]); 5] = [
             (Cause::Dns, &["dns error", "failed to lookup"]),
@@ -75,7 +92,6 @@ impl ExportError {
         let lower = report.to_lowercase();
         let known =
             signs.iter().find(|(_, words)| words.iter().any(|word| lower.contains(word))).map(|(cause, _)| *cause);
-        let report = report.trim_start_matches("TonicTracesClient ");
         let (cause, hint) = match (known, config.protocol.mix_up(&config.url)) {
             (None, Some(mix_up)) => (Cause::ProtocolMismatch, format!("; {mix_up}")),
             // TLS 1.3 refuses a client's certificate after the client thinks that the handshake is over.
@@ -133,11 +149,17 @@ pub async fn probe(config: &ExportConfig) -> Result<String, ExportError> {
 }
 
 async fn send_test_span(config: ExportConfig, timeout: Duration) -> Result<String, ExportError> {
-    let now = Timestamp::now();
-    let seed = format!("{now}/{}", std::process::id());
-    let trace = TraceContext::new(ids::trace_id(&seed), ids::span_id(&seed, "doctor", ""), true);
-    let span = span_data(Span::marker("traintrace.doctor", trace.span_id, SpanId::INVALID, now), trace, "");
+    let span = test_span("traintrace.doctor");
+    let trace_id = span.span_context.trace_id().to_string();
     let timeout = timeout.min(config.timeout);
     Exporter::new(ExportConfig { timeout, ..config }).send(vec![span]).await?;
-    Ok(trace.trace_id.to_string())
+    Ok(trace_id)
+}
+
+/// A span in a trace of its own, with nothing in it for a collector to object to.
+pub(crate) fn test_span(name: &'static str) -> SpanData {
+    let now = Timestamp::now();
+    let seed = format!("{now}/{}", std::process::id());
+    let trace = TraceContext::new(ids::trace_id(&seed), ids::span_id(&seed, name, ""), true);
+    span_data(Span::marker(name, trace.span_id, SpanId::INVALID, now), trace, "")
 }

@@ -1,29 +1,24 @@
-//! Sends one batch of spans and says whether the collector took it. Retrying is the caller's business.
+//! Sends one request's spans and says what the collector made of them. Retrying is the caller's business.
 
-use std::sync::Arc;
-
-use http::{HeaderMap, HeaderName, HeaderValue};
 use opentelemetry::{
     InstrumentationScope, KeyValue,
     trace::{Link, SpanContext, SpanKind, Status, TraceFlags, TraceState},
 };
-use opentelemetry_otlp::{RetryPolicy, SpanExporter, WithExportConfig, WithHttpConfig, WithTonicConfig};
-use opentelemetry_sdk::{
-    Resource,
-    error::OTelSdkError,
-    trace::{SpanData, SpanEvents, SpanExporter as _, SpanLinks},
+use opentelemetry_proto::{
+    tonic::collector::trace::v1::ExportTraceServiceRequest,
+    transform::{common::tonic::ResourceAttributesWithSchema, trace::tonic::group_spans_by_resource_and_scope},
 };
-use parking_lot::Mutex;
-use tonic::metadata::MetadataMap;
+use opentelemetry_sdk::trace::{SpanData, SpanEvents, SpanLinks};
 
 use super::{
+    answer::{Answer, Verdict},
+    client::Client,
     config::ExportConfig,
     diagnosis::{Cause, ExportError},
-    transport::{self, Credentials, Http},
+    transport::Credentials,
 };
 use crate::{
     api::{record::Origin, seen::SeenTrainJob},
-    inject::{protocol::Protocol, settings::parse_pairs},
     trace::{
         context::TraceContext,
         span::{self, Span, attributes, names},
@@ -32,18 +27,18 @@ use crate::{
 
 pub struct Exporter {
     config: ExportConfig,
-    connection: Option<Connection>,
+    client: Option<Client>,
 }
 
-struct Connection {
-    credentials: Credentials,
-    otlp: SpanExporter,
-    http_error: Arc<Mutex<Option<String>>>,
+pub(crate) struct Outcome {
+    pub verdict: Verdict,
+    /// What went wrong, or a warning from a collector that took every span.
+    pub complaint: Option<ExportError>,
 }
 
 impl Exporter {
     pub fn new(config: ExportConfig) -> Self {
-        Self { config, connection: None }
+        Self { config, client: None }
     }
 
     pub fn config(&self) -> &ExportConfig {
@@ -52,74 +47,46 @@ impl Exporter {
 
     /// Reads the credential files, and connects anew if they have changed.
     pub fn prepare(&mut self) -> Result<(), ExportError> {
-        let unusable = |message| ExportError { cause: Cause::Config, message };
-        let credentials = Credentials::read(&self.config).map_err(unusable)?;
-        if self.connection.as_ref().is_none_or(|connection| connection.credentials != credentials) {
-            self.connection = Some(Connection::new(&self.config, credentials).map_err(unusable)?);
-        }
+        self.client = Some(self.take_client()?);
         Ok(())
     }
 
+    /// Succeeds if the collector took every span.
     pub async fn send(&mut self, spans: Vec<SpanData>) -> Result<(), ExportError> {
-        self.prepare()?;
-        // A connection that fails is dropped: it may be one that died silently.
-        let Some(connection) = self.connection.take() else { return Ok(()) };
-        let report = match tokio::time::timeout(self.config.timeout, connection.otlp.export(spans)).await {
-            Ok(Ok(())) => {
-                self.connection = Some(connection);
-                return Ok(());
-            }
-            Ok(Err(OTelSdkError::InternalFailure(report))) => connection.http_error.lock().take().unwrap_or(report),
-            Ok(Err(error)) => error.to_string(),
-            Err(_) => format!("timed out after {:?}", self.config.timeout),
-        };
-        Err(ExportError::from_report(&report, &self.config))
+        let Outcome { verdict, complaint } = self.export(spans).await;
+        complaint.filter(|_| verdict != Verdict::Accepted { rejected: 0 }).map_or(Ok(()), Err)
     }
-}
 
-impl Connection {
-    fn new(config: &ExportConfig, credentials: Credentials) -> Result<Self, String> {
-        let headers = headers(credentials.headers.as_deref().unwrap_or_default())
-            .ok_or("the headers file must hold key=value pairs")?;
-        let mut http_error = Arc::default();
-        let built = match config.protocol {
-            Protocol::Grpc => SpanExporter::builder()
-                .with_tonic()
-                .with_channel(transport::grpc(config, &credentials)?)
-                .with_metadata(MetadataMap::from_headers(headers))
-                .with_retry_policy(RetryPolicy::disabled())
-                .with_protocol(opentelemetry_otlp::Protocol::Grpc)
-                .with_timeout(config.timeout)
-                .build(),
-            Protocol::Http => {
-                let client = Http::new(config, &credentials)?;
-                http_error = client.last_error.clone();
-                let headers = headers
-                    .iter()
-                    .filter_map(|(name, value)| Some((name.to_string(), value.to_str().ok()?.replace('%', "%25"))));
-                SpanExporter::builder()
-                    .with_http()
-                    .with_http_client(client)
-                    .with_headers(headers.collect())
-                    .with_retry_policy(RetryPolicy::disabled())
-                    .with_protocol(opentelemetry_otlp::Protocol::HttpBinary)
-                    .with_endpoint(&config.url)
-                    .with_timeout(config.timeout)
-                    .build()
-            }
+    pub(crate) async fn export(&mut self, spans: Vec<SpanData>) -> Outcome {
+        let client = match self.take_client() {
+            Ok(client) => client,
+            Err(error) => return Outcome { verdict: Verdict::SetUp, complaint: Some(error) },
         };
-        let mut otlp = built.map_err(|error| error.to_string())?;
-        // Nothing about this process: a span resent by another replica must be the same bytes.
-        let resource = config.resource.iter().map(|(key, value)| KeyValue::new(key.clone(), value.clone()));
-        otlp.set_resource(&Resource::builder_empty().with_attributes(resource).build());
-        Ok(Self { credentials, otlp, http_error })
+        let timeout = self.config.timeout;
+        let answer = tokio::time::timeout(timeout, client.export(&self.config, self.request(spans))).await;
+        let answer = answer.unwrap_or_else(|_| Answer::missing(format!("timed out after {timeout:?}")));
+        // After any other answer, the connection may have died silently, or lead to a broken replica.
+        if matches!(answer.verdict, Verdict::Accepted { .. } | Verdict::BadData | Verdict::TooLarge) {
+            self.client = Some(client);
+        }
+        Outcome { verdict: answer.verdict, complaint: ExportError::from_answer(&answer, &self.config) }
     }
-}
 
-fn headers(text: &str) -> Option<HeaderMap> {
-    let header =
-        |(name, value): (String, String)| Some((HeaderName::try_from(name).ok()?, HeaderValue::try_from(value).ok()?));
-    parse_pairs(text.trim_start_matches('\u{feff}')).ok()?.into_iter().map(header).collect()
+    fn take_client(&mut self) -> Result<Client, ExportError> {
+        let credentials =
+            Credentials::read(&self.config).map_err(|message| ExportError { cause: Cause::Config, message })?;
+        match self.client.take() {
+            Some(client) if client.credentials == credentials => Ok(client),
+            _ => Client::new(&self.config, credentials),
+        }
+    }
+
+    fn request(&self, spans: Vec<SpanData>) -> ExportTraceServiceRequest {
+        // In a fixed order, with nothing about this process: a span resent by another replica must be the same bytes.
+        let attributes = self.config.resource.iter().map(|(key, value)| KeyValue::new(key.clone(), value.clone()));
+        let resource = ResourceAttributesWithSchema { attributes: attributes.into(), schema_url: None };
+        ExportTraceServiceRequest { resource_spans: group_spans_by_resource_and_scope(spans, &resource) }
+    }
 }
 
 pub fn scope() -> InstrumentationScope {
@@ -131,7 +98,7 @@ pub fn span_context(context: TraceContext, tracestate: &str, remote: bool) -> Sp
     SpanContext::new(context.trace_id, context.span_id, TraceFlags::new(context.flags), remote, state)
 }
 
-/// A job's derived spans, as the SDK's exporter takes them.
+/// A job's derived spans, as the exporter takes them.
 pub fn job_spans(job: &SeenTrainJob, origin: &Origin, spans: Vec<Span>) -> Vec<SpanData> {
     let Some(parent) = origin.parent() else { return Vec::new() };
     let common = span::common_attributes(job, origin);

@@ -55,7 +55,7 @@ impl Default for Metrics {
             reconcile_errors: add(r, "reconcile_errors", "Reconcile passes that failed, by reason", Family::default()),
             spans_exported: add(r, "spans_exported", "Spans that the collector acknowledged", Counter::default()),
             spans_pending: add(r, "spans_pending", "Spans known to be waiting for the collector", Gauge::default()),
-            spans_dropped: add(r, "spans_dropped", "Best-effort spans given up, by reason", Family::default()),
+            spans_dropped: add(r, "spans_dropped", "Spans given up, by reason", Family::default()),
             export_failures: add(r, "export_failures", "Export requests that failed", Counter::default()),
             admissions: add(r, "admissions", "Pods seen by the webhook, by result", Family::default()),
             leader: add(r, "leader", "1 if this replica reconciles", Gauge::default()),
@@ -65,7 +65,7 @@ impl Default for Metrics {
         // A series that starts at zero lets a rate see its first increase.
         for (family, key, values) in [
             (&metrics.finished, "outcome", &["Complete", "Failed"][..]),
-            (&metrics.spans_dropped, "reason", &["budget", "backlog"]),
+            (&metrics.spans_dropped, "reason", &["budget", "backlog", "rejected", "orphaned"]),
             (&metrics.reconcile_errors, "reason", &["ApiError"]),
             (&metrics.admissions, "result", &["injected", "unchanged", "refused"]),
         ] {

@@ -1,5 +1,7 @@
 //! The operator's own signals: its span exporter, logs and metrics.
 
+pub(crate) mod answer;
+mod client;
 pub mod config;
 pub mod diagnosis;
 pub mod exporter;
@@ -7,3 +9,4 @@ pub mod logs;
 pub mod metrics;
 pub mod passes;
 pub mod transport;
+pub(crate) mod triage;

@@ -27,7 +27,7 @@ use tonic::transport::{Channel, Endpoint};
 
 use super::config::ExportConfig;
 
-const MAX_REPLY: usize = 1 << 20;
+const MAX_REPLY: usize = 4 << 20;
 
 /// The contents of the credential files, so that a change can be noticed.
 #[derive(Clone, PartialEq)]
@@ -125,7 +125,7 @@ pub fn grpc(config: &ExportConfig, credentials: &Credentials) -> Result<Channel,
         .connect_with_connector_lazy(connector))
 }
 
-/// Remembers why a request failed, which the exporter reduces to "network error".
+/// An HTTP client that remembers why its last request failed.
 #[derive(Clone, Debug)]
 pub struct Http {
     client: Client<HttpsConnector<HttpConnector>, Full<Bytes>>,
@@ -144,7 +144,9 @@ impl Http {
 
     async fn exchange(&self, request: Request<Bytes>) -> Result<Response<Bytes>, HttpError> {
         let (head, body) = self.client.request(request.map(Full::new)).await?.into_parts();
-        Ok(Response::from_parts(head, Limited::new(body, MAX_REPLY).collect().await?.to_bytes()))
+        // The status stands without its body. Were this an error, spans that were taken would be sent again.
+        let body = Limited::new(body, MAX_REPLY).collect().await.map(|body| body.to_bytes()).unwrap_or_default();
+        Ok(Response::from_parts(head, body))
     }
 }
 

@@ -24,8 +24,13 @@ WHOLE_LIFE = {
 OUTAGES = {
     "down": (Collector.stop, Collector.start),
     "stalled": (Collector.stall, Collector.release),
-    "503": (lambda c: setattr(c, "refuse", 503), lambda c: setattr(c, "refuse", None)),
-    "401": (lambda c: setattr(c, "refuse", 401), lambda c: setattr(c, "refuse", None)),
+    **{
+        str(status): (
+            lambda c, status=status: setattr(c, "refuse", status),
+            lambda c: setattr(c, "refuse", None),
+        )
+        for status in (400, 401, 404, 413, 500, 503)
+    },
 }
 
 
@@ -67,28 +72,6 @@ def test_an_outage_is_one_warning_on_the_operator(bed, kube, start_operator, col
     seen = len(collector.requests)
     until(lambda: len(collector.requests) > seen + 1, "more retries")
     assert [event.get("count", 1) for event in home.events(kube.namespace, kind="Pod")] == [1]
-
-
-def test_a_deleted_jobs_spans_that_are_refused_hold_up_no_other_job(kube, kubelet, start_operator):
-    class Picky(Collector):
-        refused = 0
-
-        def accept(self, request, headers):
-            if b"was deleted before" not in request.SerializeToString():
-                return super().accept(request, headers)
-            self.refused += 1
-            return 400
-
-    with Picky() as picky:
-        start_operator(env=picky.env)
-        launch(kube, trainjob("doomed"))
-        reach(kube, "Pending", "doomed")
-        kube.delete("TrainJob", "doomed")
-        until(lambda: picky.refused, "a refusal")
-        launch(kube)
-        kubelet.complete("train", 1)
-        delivered(kube)
-        assert_whole(picky)
 
 
 def test_no_launch_waits_for_the_markers_that_follow_an_outage(

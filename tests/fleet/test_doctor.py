@@ -15,7 +15,7 @@ from harness.process import free_port
 from harness.testbed import our_crds
 from harness.tools import binaries
 from harness.wait import until
-from harness.workload import expanded_env, resource, trainjob
+from harness.workload import expanded_env, resource, trainjob, variables
 
 PROTOCOLS = ("grpc", "http/protobuf")
 # A label of over 63 characters fails in the resolver, before any query leaves this machine.
@@ -58,9 +58,10 @@ def test_each_way_in_which_a_span_can_fail_to_arrive(plugin, protocol, stack, tm
     def serve(protocol=protocol, **options):
         return stack.enter_context(Collector(protocol, **options))
 
-    stalled, refusing = serve(), serve()
+    stalled, refusing, rejecting = serve(), serve(), serve()
     stalled.stall()
-    refusing.refuse = 400
+    refusing.refuse, refusing.message = 400, "no tenant has the key stale-s3cret"
+    rejecting.reject = lambda span: True
     secure = serve(tls=Tls(credentials.server.cert, credentials.server.key)).endpoint
     token = {"OTEL_EXPORTER_OTLP_HEADERS": "authorization=stale-s3cret"}
     faults = {
@@ -78,7 +79,8 @@ def test_each_way_in_which_a_span_can_fail_to_arrive(plugin, protocol, stack, tm
             token,
         ),
         "the other protocol": ("protocol-mismatch", serve(other).endpoint, {}),
-        "bad request": ("rejected", refusing.endpoint, {}),
+        "bad request": ("rejected", refusing.endpoint, token),
+        "partial success": ("rejected", rejecting.endpoint, {}),
         "missing CA file": ("config", secure, {"OTEL_EXPORTER_OTLP_CERTIFICATE": "/absent.crt"}),
         "nothing wrong": (None, secure, trusting),
     }
@@ -87,6 +89,7 @@ def test_each_way_in_which_a_span_can_fail_to_arrive(plugin, protocol, stack, tm
         for fault, (_, url, env) in faults.items()
     }
     assert {f: check for f, check in found.items() if check["cause"] != faults[f][0]} == {}
+    assert "no tenant has the key" in found["bad request"]["message"]
     assert "stale-s3cret" not in json.dumps(found)
 
 
@@ -113,6 +116,23 @@ def test_the_operators_own_export_failing_and_recovering(install, plugin, kube, 
 
     collector.required_headers = {}
     until(lambda: plugin.checks()["export"]["status"] == "ok", "the report to clear")
+
+
+def test_spans_that_the_collector_rejects(install, plugin, kube, collector):
+    collector.reject, collector.message = lambda span: span.name == "trainjob.launch", "too old"
+    start(install(exporter={"endpoint": collector.endpoint}))
+    kube.create(trainjob())
+    until(lambda: verdict(plugin.checks()["export"]) == ("warn", "rejected"), "the report")
+    message = plugin.checks()["export"]["message"]
+    assert "rejected 1 span(s)" in message and "too old" in message
+
+
+def test_a_per_signal_endpoint_is_probed_as_it_is(install, plugin, collector):
+    collector.path = "/ingest/spans/"
+    url = collector.endpoint + collector.path
+    start(install(extraEnv=variables(OTEL_EXPORTER_OTLP_TRACES_ENDPOINT=url)))
+    local = plugin.checks()["local-span"]
+    assert local["status"] == "ok" and url in local["message"], local
 
 
 def test_settings_that_cannot_work(install, plugin, kube, collector):

@@ -113,6 +113,9 @@ def test_each_alert_answers_its_fault_and_each_panel_has_data(
     kube.create(resource("ConfigMap", "taken-runtime-snapshot"))
     kube.create(trainjob("taken"))
     expect("TraintraceReconcileErrors")
+    collector.reject = lambda span: span.name == "trainjob.launch"
+    kube.create(trainjob("rejected"))
+    expect("TraintraceSpansRejected")
     collector.refuse = 503
     kube.create(trainjob("stuck"))
     expect("TraintraceExportFailing")
@@ -126,7 +129,7 @@ def test_each_alert_answers_its_fault_and_each_panel_has_data(
             query = query.replace("$__rate_interval", "5m")
             until(lambda query=query: prometheus.values(query), query, timeout=15)
     until(
-        lambda: prometheus.values("sum(max by (state) (traintrace_jobs))") == [3], "the job count"
+        lambda: prometheus.values("sum(max by (state) (traintrace_jobs))") == [4], "the job count"
     )
     assert not re.search("healthy|taken|team-", leader.metrics), "a label is unbounded"
 

@@ -4,6 +4,8 @@ import gzip
 import socket
 import ssl
 import threading
+import time
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
@@ -12,6 +14,7 @@ from pathlib import Path
 from typing import Any, Self
 
 import grpc
+from google.rpc import error_details_pb2, status_pb2
 from opentelemetry.proto.collector.trace.v1 import trace_service_pb2 as messages
 from opentelemetry.proto.collector.trace.v1 import trace_service_pb2_grpc as services
 
@@ -19,7 +22,15 @@ from harness.process import free_port
 from harness.spans import Span, decode
 from harness.wait import until
 
-_GRPC_CODES = {401: grpc.StatusCode.UNAUTHENTICATED, 400: grpc.StatusCode.INVALID_ARGUMENT}
+_GRPC_CODES = {
+    400: grpc.StatusCode.INVALID_ARGUMENT,
+    401: grpc.StatusCode.UNAUTHENTICATED,
+    403: grpc.StatusCode.PERMISSION_DENIED,
+    404: grpc.StatusCode.UNIMPLEMENTED,
+    413: grpc.StatusCode.RESOURCE_EXHAUSTED,
+    429: grpc.StatusCode.RESOURCE_EXHAUSTED,
+    500: grpc.StatusCode.INTERNAL,
+}
 
 
 @dataclass(frozen=True)
@@ -30,8 +41,12 @@ class Tls:
     """If given, clients must present a certificate that it signed."""
 
 
+def _nothing(span: Span) -> bool:
+    return False
+
+
 class Collector:
-    """Switches: `stop()` and `start()`; `stall()` and `release()`; `refuse`, `required_headers`."""
+    """Switches: `stop()` and `start()`; `stall()` and `release()`; and the attributes below."""
 
     def __init__(
         self,
@@ -43,6 +58,18 @@ class Collector:
         self.required_headers = required_headers or {}
         self.refuse: int | None = None
         """An HTTP status to answer with; over gRPC, its nearest code."""
+        self.refuse_if: Callable[[list[Span]], int | None] = lambda spans: None
+        """The same, by what a request holds."""
+        self.reject: Callable[[Span], bool] = _nothing
+        """Which spans to leave out of an accepted request, as a partial success."""
+        self.retry_after: int | None = None
+        """The seconds that a refusal asks for, in `Retry-After` or `RetryInfo`."""
+        self.message = "refused"
+        self.path = "/v1/traces"
+        self.refused: list[list[Span]] = []
+        """What each refusal or partial success turned away."""
+        self.arrivals: list[float] = []
+        """When each request came."""
         self.requests: list[dict[str, str]] = []
         """The headers of every request, accepted or not."""
         self.received: list[Span] = []
@@ -89,15 +116,29 @@ class Collector:
         self._flowing.set()
 
     def accept(self, request: messages.ExportTraceServiceRequest, headers: dict[str, str]) -> int:
+        self.arrivals.append(time.monotonic())
         self.requests.append(headers)
         self._flowing.wait()
         if any(headers.get(key.lower()) != value for key, value in self.required_headers.items()):
             return 401
-        if status := self.refuse:
-            return status
         with self._lock:
-            self.received.extend(list(decode(request, len(self.received) + 1)))
-        return 200
+            spans = list(decode(request, len(self.received) + 1))
+            status = self.refuse or self.refuse_if(spans) or 200
+            if refused := [span for span in spans if status != 200 or self.reject(span)]:
+                self.refused.append(refused)
+            if status == 200:
+                self.received.extend([span for span in spans if not self.reject(span)])
+        return status
+
+    def response(
+        self, request: messages.ExportTraceServiceRequest
+    ) -> messages.ExportTraceServiceResponse:
+        """The answer to an accepted request."""
+        response = messages.ExportTraceServiceResponse()
+        if self.reject is not _nothing and (rejected := sum(map(self.reject, decode(request, 0)))):
+            response.partial_success.rejected_spans = rejected
+            response.partial_success.error_message = self.message
+        return response
 
     def spans(self, name: str | None = None, trace: str | None = None, **having: Any) -> list[Span]:
         """Distinct spans. `having` matches `kubeflow.trainjob.*`; `job` stands for its `name`."""
@@ -147,8 +188,17 @@ class _GrpcServer(services.TraceServiceServicer):
     def Export(self, request: Any, context: Any) -> Any:
         status = self._collector.accept(request, dict(context.invocation_metadata()))
         if status != 200:
-            context.abort(_GRPC_CODES.get(status, grpc.StatusCode.UNAVAILABLE), "refused")
-        return messages.ExportTraceServiceResponse()
+            code = _GRPC_CODES.get(status, grpc.StatusCode.UNAVAILABLE)
+            if self._collector.retry_after is not None:
+                retry = error_details_pb2.RetryInfo()
+                retry.retry_delay.seconds = self._collector.retry_after
+                rich = status_pb2.Status(code=code.value[0], message=self._collector.message)
+                rich.details.add().Pack(retry)
+                context.set_trailing_metadata(
+                    [("grpc-status-details-bin", rich.SerializeToString())]
+                )
+            context.abort(code, self._collector.message)
+        return self._collector.response(request)
 
     def close(self) -> None:
         self._server.stop(grace=None).wait()
@@ -197,15 +247,20 @@ class _HttpHandler(BaseHTTPRequestHandler):
             raise ConnectionResetError
         if self.headers["Content-Encoding"] == "gzip":
             body = gzip.decompress(body)
-        status = 404
-        if self.path == "/v1/traces":
+        collector, status = self.server.collector, 404
+        request = messages.ExportTraceServiceRequest.FromString(body)
+        if self.path == collector.path:
             headers = {key.lower(): value for key, value in self.headers.items()}
-            request = messages.ExportTraceServiceRequest.FromString(body)
-            status = self.server.collector.accept(request, headers)
+            status = collector.accept(request, headers)
+        refusal = status_pb2.Status(message=collector.message)
+        reply = (collector.response(request) if status == 200 else refusal).SerializeToString()
         self.send_response(status)
+        if status != 200 and collector.retry_after is not None:
+            self.send_header("Retry-After", str(collector.retry_after))
         self.send_header("Content-Type", "application/x-protobuf")
-        self.send_header("Content-Length", "0")
+        self.send_header("Content-Length", str(len(reply)))
         self.end_headers()
+        self.wfile.write(reply)
 
     def log_message(self, *_: Any) -> None:
         pass

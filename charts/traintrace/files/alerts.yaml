@@ -36,3 +36,8 @@ groups:
         labels: {severity: info}
         annotations:
           summary: Reconcile spans, or those of deleted pods and jobs, were dropped while the collector was behind.
+      - alert: TraintraceSpansRejected
+        expr: sum by (namespace) (increase(traintrace_spans_dropped_total{job="traintrace",reason="rejected"}[15m])) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: The collector rejected spans, so some traces are incomplete. `kubectl traintrace doctor` gives its reason.

@@ -15,13 +15,18 @@ use super::{
 use crate::{
     api::{self, Labels, crd, keys, kind, seen::SeenObject},
     cli::print,
-    controller::{Mode, client::unless, leader, public::Report},
+    controller::{
+        Mode,
+        client::unless,
+        leader,
+        public::{Rejections, Report},
+    },
     inject::{
         protocol::Protocol,
         settings::{Authority, Resolved},
     },
     telemetry::{
-        config::Environment,
+        config::{Environment, ExportConfig},
         diagnosis::{self, Cause, ExportError},
     },
 };
@@ -147,8 +152,12 @@ impl Doctor {
             None => environment.export(),
         };
         let was_asked = !matches!(asked, Ok(None));
-        let operators =
-            || report.and_then(|report| Some(environment.aimed_at(report.endpoint.as_ref()?, report.protocol)));
+        let operators = || {
+            let (report, endpoint) = report.zip(report?.endpoint.as_ref())?;
+            let as_it_is =
+                |config| if report.per_signal { ExportConfig { url: endpoint.clone(), ..config } } else { config };
+            Some(environment.aimed_at(endpoint, report.protocol).map(as_it_is))
+        };
         let config = match asked.transpose().or_else(operators) {
             Some(Ok(config)) => config,
             Some(Err(message)) => return ExportError { cause: Cause::Config, message }.into(),
@@ -225,12 +234,17 @@ async fn operator(lookup: &Lookup, report: Option<&Report>) -> anyhow::Result<Fi
 }
 
 fn export(report: Option<&Report>) -> Finding {
-    match report.map(|report| (&report.endpoint, &report.export_error, report.protocol)) {
+    match report {
         None => Finding::new(Grade::Skipped, "the operator has not reported"),
-        Some((_, Some(error), _)) => error.clone().into(),
-        Some((None, ..)) => Finding::new(Grade::Warn, "the operator exports no spans")
+        Some(Report { export_error: Some(error), .. }) => error.clone().into(),
+        Some(Report { endpoint: None, .. }) => Finding::new(Grade::Warn, "the operator exports no spans")
             .because("no-endpoint", "Give the chart an OTLP endpoint."),
-        Some((Some(endpoint), None, protocol)) => {
+        Some(Report { rejections: Some(Rejections { spans, latest, message }), .. }) => Finding::new(
+            Grade::Warn,
+            format!("the collector rejected {spans} span(s), which were dropped; last at {latest:.0}: {message}"),
+        )
+        .because(Cause::Rejected, "Check the collector's log and its limits. Other spans are still exported."),
+        Some(Report { endpoint: Some(endpoint), protocol, .. }) => {
             Finding::new(Grade::Ok, format!("the operator reports no failure to reach {endpoint} over {protocol}"))
         }
     }

@@ -3,7 +3,11 @@
 //! Derived spans are never queued: a job is only marked, and its timeline is built when its turn comes. So an outage of
 //! any length costs one key per job. Only reconcile spans and deleted jobs' last spans are held, up to a fixed number.
 
-use std::{collections::VecDeque, sync::Arc, time::Duration};
+use std::{
+    collections::{HashSet, VecDeque},
+    sync::Arc,
+    time::Duration,
+};
 
 use opentelemetry::SpanId;
 use opentelemetry_sdk::trace::SpanData;
@@ -15,7 +19,10 @@ use crate::{
         seen::{Family, Key, SeenTrainJob},
     },
     controller::{Mode, now},
-    telemetry::exporter,
+    telemetry::{
+        exporter,
+        triage::{Fate, Share},
+    },
     trace::{
         budget::{Ledger, Quota},
         cause,
@@ -25,7 +32,6 @@ use crate::{
 };
 
 const MAX_HELD_SPANS: usize = 10_000;
-const FAREWELL_CHUNK: usize = 32;
 /// Building a batch holds the cache's lock.
 const MAX_JOBS_PER_BATCH: usize = 256;
 
@@ -36,7 +42,7 @@ pub struct Outbox {
     /// A standby keeps no spans: they are the leader's to send.
     pub leading: bool,
     marked: VecDeque<Key>,
-    farewells: VecDeque<Vec<SpanData>>,
+    farewells: VecDeque<Held>,
     farewells_failed: bool,
     held: usize,
     /// Spans given up since the metrics were last read.
@@ -48,18 +54,30 @@ pub struct Delivery {
     /// From the snapshot, for the moments before the record is stored.
     pub origin: Option<Origin>,
     ledger: Ledger,
-    reconcile_spans: Vec<SpanData>,
+    /// Its reconcile spans.
+    held: Held,
     marked: bool,
     unsent: usize,
-    /// The job has finished, and the collector has all of its spans.
+    /// The job has finished, and each of its spans was taken or dropped.
     pub acknowledged: bool,
+}
+
+/// A job's spans that cannot be derived again.
+#[derive(Default)]
+struct Held {
+    spans: Vec<SpanData>,
+    /// Any of the job's spans that were dropped, so that their descendants are too.
+    dropped: HashSet<SpanId>,
 }
 
 #[derive(Default)]
 pub struct Batch {
     pub spans: Vec<SpanData>,
+    /// The same spans, by job.
+    pub(crate) shares: Vec<Share>,
     receipts: Vec<Receipt>,
-    farewells: usize,
+    /// How many spans come from each of the first farewells.
+    farewells: Vec<usize>,
 }
 
 struct Receipt {
@@ -93,7 +111,7 @@ impl Outbox {
     }
 
     pub(super) fn forget(&mut self, delivery: Option<Box<Delivery>>) {
-        self.held -= delivery.map_or(0, |delivery| delivery.reconcile_spans.len());
+        self.held -= delivery.map_or(0, |delivery| delivery.held.spans.len());
     }
 
     fn make_room(&mut self, spans: usize) -> bool {
@@ -114,7 +132,7 @@ impl Cache {
         if delivery.origin.is_none() || !spans.is_empty() {
             delivery.origin.get_or_insert_with(|| origin.clone());
             if self.outbox.make_room(spans.len()) {
-                delivery.reconcile_spans.extend(spans);
+                delivery.held.spans.extend(spans);
             }
             self.outbox.mark(&job.key, delivery);
         }
@@ -123,13 +141,14 @@ impl Cache {
     /// About `limit` spans, each after its ancestors.
     pub fn next_batch(&mut self, limit: usize) -> Batch {
         let mut batch = Batch::default();
-        // After a failure they sit one batch out, so that a refused one does not hold up every live job.
-        for spans in self.outbox.farewells.iter().take_while(|_| !self.outbox.farewells_failed) {
-            if batch.spans.len() >= limit / 2 {
+        // After a failure they sit one batch out, so that one which keeps failing does not hold up every live job.
+        for farewell in self.outbox.farewells.iter().take_while(|_| !self.outbox.farewells_failed) {
+            let count = farewell.spans.len().min(limit.div_ceil(2) - batch.spans.len());
+            if count == 0 {
                 break;
             }
-            batch.spans.extend(spans.iter().cloned());
-            batch.farewells += 1;
+            batch.add(farewell.spans[..count].to_vec(), &farewell.dropped);
+            batch.farewells.push(count);
         }
         while batch.spans.len() < limit
             && batch.receipts.len() < MAX_JOBS_PER_BATCH
@@ -145,24 +164,34 @@ impl Cache {
 
     /// Notes what the collector took, or puts the jobs back in line.
     pub fn settle(&mut self, batch: Batch, taken: bool) {
-        if taken {
-            self.outbox.held -= self.outbox.farewells.drain(..batch.farewells).map(|spans| spans.len()).sum::<usize>();
+        self.settle_each(batch, std::iter::repeat(if taken { Fate::Taken } else { Fate::Waiting }));
+    }
+
+    /// Notes the fate of each span of the batch, and puts back in line the jobs that have more to send.
+    pub(crate) fn settle_each(&mut self, batch: Batch, mut fates: impl Iterator<Item = Fate>) {
+        self.outbox.farewells_failed = false;
+        for (farewell, count) in self.outbox.farewells.iter_mut().zip(batch.farewells) {
+            let settled = farewell.settle(&fates.by_ref().take(count).collect::<Vec<_>>());
+            self.outbox.held -= settled;
+            self.outbox.farewells_failed |= settled < count;
         }
-        self.outbox.farewells_failed = !taken && batch.farewells > 0;
+        self.outbox.farewells.retain(|farewell| !farewell.spans.is_empty());
         for receipt in batch.receipts {
+            let fates: Vec<_> = fates.by_ref().take(receipt.derived.len() + receipt.reconcile_spans).collect();
             let key = &receipt.job.key;
             let Some(entry) = self.entries.get_mut(key).filter(|entry| entry.uid() == Some(&receipt.job.uid)) else {
                 continue;
             };
             let Some(delivery) = &mut entry.delivery else { continue };
-            if taken {
-                delivery.unsent = 0;
-                receipt.derived.into_iter().for_each(|(id, quota)| delivery.ledger.acknowledge(id, quota));
-                self.outbox.held -=
-                    delivery.reconcile_spans.drain(..receipt.reconcile_spans.min(delivery.reconcile_spans.len())).len();
-                delivery.reconcile_spans.shrink_to_fit();
+            let (derived, held) = fates.split_at(receipt.derived.len());
+            for ((id, quota), fate) in receipt.derived.into_iter().zip(derived) {
+                if delivery.held.note(id, *fate) {
+                    delivery.ledger.acknowledge(id, quota);
+                    delivery.unsent = delivery.unsent.saturating_sub(1);
+                }
             }
-            if !taken || !receipt.whole {
+            self.outbox.held -= delivery.held.settle(held);
+            if fates.contains(&Fate::Waiting) || !receipt.whole {
                 self.outbox.mark(key, delivery);
             } else if !delivery.marked && receipt.last {
                 delivery.acknowledged = true;
@@ -183,7 +212,7 @@ impl Cache {
         let Some(entry) = self.entries.get_mut(key) else { return };
         let view = entry.view(self.mode, self.outbox.span_budget).filter(|_| self.outbox.leading);
         let Some(delivery) = entry.delivery.take() else { return };
-        self.outbox.held -= delivery.reconcile_spans.len();
+        self.outbox.held -= delivery.held.spans.len();
         let Some((mut family, mut record)) = view else { return };
         if !record.state.is_final() {
             record.finish(&family, State::Failed, cause::DELETED, "The TrainJob was deleted before it finished", now());
@@ -191,10 +220,38 @@ impl Cache {
         family.pods.iter_mut().for_each(|pod| _ = Arc::make_mut(pod).gone.get_or_insert_with(now));
         let Some(origin) = &record.origin else { return };
         let mut spans = exporter::job_spans(&family.train_job, origin, delivery.unsent(&family, &record));
-        spans.extend(delivery.reconcile_spans);
+        spans.extend(delivery.held.spans);
         if !spans.is_empty() && self.outbox.make_room(spans.len()) {
-            self.outbox.farewells.extend(spans.chunks(FAREWELL_CHUNK).map(<[_]>::to_vec));
+            self.outbox.farewells.push_back(Held { spans, dropped: delivery.held.dropped });
         }
+    }
+}
+
+impl Batch {
+    fn add(&mut self, spans: Vec<SpanData>, dropped: &HashSet<SpanId>) {
+        let ids = spans.iter().map(|span| (span.span_context.span_id(), span.parent_span_id)).collect();
+        self.shares.push(Share { spans: ids, dropped: dropped.clone() });
+        self.spans.extend(spans);
+    }
+}
+
+impl Held {
+    /// Lets go of the first spans, as far as their fates are settled, and returns how many that was.
+    fn settle(&mut self, fates: &[Fate]) -> usize {
+        let mut spans = std::mem::take(&mut self.spans);
+        let (before, mut fates) = (spans.len(), fates.iter());
+        spans.retain(|span| !fates.next().is_some_and(|fate| self.note(span.span_context.span_id(), *fate)));
+        spans.shrink_to_fit();
+        self.spans = spans;
+        before - self.spans.len()
+    }
+
+    /// Remembers a dropped span, and returns whether the span is settled.
+    fn note(&mut self, id: SpanId, fate: Fate) -> bool {
+        if matches!(fate, Fate::Refused | Fate::Orphaned) {
+            self.dropped.insert(id);
+        }
+        fate != Fate::Waiting
     }
 }
 
@@ -222,12 +279,13 @@ impl Delivery {
         batch.receipts.push(Receipt {
             job: family.train_job.clone(),
             derived: derived.iter().map(|span| (span.id, span.quota)).collect(),
-            reconcile_spans: self.reconcile_spans.len(),
+            reconcile_spans: self.held.spans.len(),
             whole: derived.len() == self.unsent,
             last: record.state.is_final() && quiet,
         });
-        batch.spans.extend(exporter::job_spans(&family.train_job, origin, derived));
-        batch.spans.extend(self.reconcile_spans.iter().cloned());
+        let mut spans = exporter::job_spans(&family.train_job, origin, derived);
+        spans.extend(self.held.spans.iter().cloned());
+        batch.add(spans, &self.held.dropped);
     }
 
     fn unsent(&self, family: &Family, record: &Record) -> Vec<Span> {
