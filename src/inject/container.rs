@@ -3,7 +3,7 @@
 use k8s_openapi::api::core::v1::{Container, EnvVar, EnvVarSource, SecretKeySelector};
 
 use super::{
-    Subject, attributes, files,
+    Subject, attributes, files, flags,
     inherited::Inherited,
     protocol::{self, HOST_IP, Protocol},
     role::Role,
@@ -17,6 +17,7 @@ use crate::{
 pub const ENDPOINT: &str = "OTEL_EXPORTER_OTLP_ENDPOINT";
 pub const TRACES_ENDPOINT: &str = "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT";
 const PROTOCOL: &str = "OTEL_EXPORTER_OTLP_PROTOCOL";
+const TRACES_PROTOCOL: &str = "OTEL_EXPORTER_OTLP_TRACES_PROTOCOL";
 const HOST_IP_HELPER: &str = "TRAINTRACE_HOST_IP";
 
 pub struct Injection<'a> {
@@ -32,7 +33,13 @@ pub struct Injection<'a> {
 impl Injection<'_> {
     pub fn apply(&self, container: &mut Container) -> Vec<String> {
         let mut warnings = Vec::new();
-        warnings.extend(self.role.add_arguments(container, self.endpoint_argument(container).as_deref()));
+        let endpoint = self.settings.endpoint.as_deref().filter(|ours| !self.exports_elsewhere(container, ours));
+        if let Some(argument) = self.endpoint_argument(container) {
+            warnings.extend(flags::add_to_vllm(container, &argument));
+        } else if matches!(self.role, Role::Scheduler) {
+            warnings.extend(flags::add_to_scheduler(container));
+            warnings.extend(self.lack_of_grpc(container));
+        }
         let mut variables = self.context(container);
         // The variable would beat a service.name among the user's attributes.
         if !attributes::names_service(container) {
@@ -41,7 +48,7 @@ impl Injection<'_> {
                 self.role.service_name(self.subject, self.labels, &container.name),
             ));
         }
-        if let Some(endpoint) = self.settings.endpoint.as_deref().filter(|_| self.own_endpoint(container).is_none()) {
+        if let Some(endpoint) = endpoint {
             warnings.extend(self.protocol_clash(container));
             variables.extend(self.export(endpoint));
             variables.extend(files::mount(container, self.settings));
@@ -64,6 +71,14 @@ impl Injection<'_> {
 
     fn own_endpoint(&self, container: &Container) -> Option<&'static str> {
         [TRACES_ENDPOINT, ENDPOINT].into_iter().find(|name| self.user_sets(container, name))
+    }
+
+    /// Our protocol and credentials are for our endpoint alone.
+    fn exports_elsewhere(&self, container: &Container, ours: &str) -> bool {
+        let is_ours =
+            |flag: &str| flag.contains("OTEL_EXPORTER_OTLP_") || authority(flag) == authority(&expandable(ours));
+        self.own_endpoint(container).is_some()
+            || self.role.is_vllm() && flags::vllm_endpoint(container).is_some_and(|flag| !is_ours(flag))
     }
 
     fn context(&self, container: &Container) -> Vec<EnvVar> {
@@ -92,7 +107,7 @@ impl Injection<'_> {
         variables.extend([env::literal(name, expandable(endpoint)), env::literal(PROTOCOL, self.settings.protocol)]);
         if self.role.is_vllm() && self.settings.protocol == Protocol::Http {
             // vLLM reads only this one, and otherwise speaks gRPC.
-            variables.push(env::literal("OTEL_EXPORTER_OTLP_TRACES_PROTOCOL", Protocol::Http));
+            variables.push(env::literal(TRACES_PROTOCOL, Protocol::Http));
         }
         if let Some(secret) = &self.settings.headers {
             let key = secret.key.clone().unwrap_or_else(|| "headers".into());
@@ -109,6 +124,13 @@ impl Injection<'_> {
     fn endpoint_argument(&self, container: &Container) -> Option<String> {
         let ours = self.settings.endpoint.as_deref().filter(|_| self.role.is_vllm())?;
         Some(match self.own_endpoint(container) {
+            Some(ENDPOINT)
+                if literal(container, TRACES_PROTOCOL).is_some_and(|name| name.parse() == Ok(Protocol::Http)) =>
+            {
+                // Only the signal's path is added, as far as their base lacks it.
+                let base = literal(container, ENDPOINT).unwrap_or_default();
+                format!("$({ENDPOINT}){}", protocol::traces_url(base).strip_prefix(base).unwrap_or_default())
+            }
             Some(variable) => format!("$({variable})"),
             None if self.settings.protocol == Protocol::Http && !self.settings.per_signal => {
                 expandable(&protocol::traces_url(ours))
@@ -117,8 +139,26 @@ impl Injection<'_> {
         })
     }
 
+    /// The scheduler exports over gRPC, whatever the protocol variables say.
+    fn lack_of_grpc(&self, container: &Container) -> Option<String> {
+        let fix = match self.own_endpoint(container) {
+            Some(variable) if Protocol::usual_at(literal(container, variable)?) == Some(Protocol::Http) => {
+                format!("Set its {variable} to the collector's gRPC port, usually 4317")
+            }
+            None if self.settings.endpoint.is_some() && self.settings.protocol == Protocol::Http => {
+                "Annotate the pod with traintrace.dev/exporter-endpoint and traintrace.dev/protocol=grpc".into()
+            }
+            _ => return None,
+        };
+        Some(format!(
+            "Container {} speaks only gRPC, and its endpoint is for {}. {fix}.",
+            container.name,
+            Protocol::Http
+        ))
+    }
+
     fn protocol_clash(&self, container: &Container) -> Option<String> {
-        let (theirs, ours) = (env::find(container, PROTOCOL)?.value.as_deref()?, self.settings.protocol);
+        let (theirs, ours) = (literal(container, PROTOCOL)?, self.settings.protocol);
         (theirs.parse() != Ok(ours)).then(|| {
             format!(
                 "Container {} sets {PROTOCOL} but no endpoint, and the one it is given speaks {ours}.",
@@ -140,6 +180,15 @@ impl Injection<'_> {
             .chain(sampler.argument().map(|ratio| env::literal(argument, ratio)))
             .collect()
     }
+}
+
+fn literal<'a>(container: &'a Container, name: &str) -> Option<&'a str> {
+    env::find(container, name)?.value.as_deref()
+}
+
+/// The host and port. vLLM also takes `grpc://`, or no scheme.
+fn authority(endpoint: &str) -> Option<&str> {
+    endpoint.split_once("://").map_or(endpoint, |(_, rest)| rest).split('/').next()
 }
 
 /// The endpoint with nothing left to expand but the host's address.

@@ -3,8 +3,10 @@
 //! What the user set always stays, and injecting twice changes nothing.
 
 mod attributes;
+mod command_line;
 mod container;
 mod files;
+mod flags;
 pub mod inherited;
 pub mod job;
 pub mod protocol;
@@ -12,9 +14,12 @@ pub mod python;
 mod role;
 pub mod settings;
 pub mod ssh;
+mod target;
 
 #[cfg(test)]
 mod tests;
+
+use std::{collections::HashSet, fmt::Display};
 
 use k8s_openapi::{api::core::v1::PodSpec, apimachinery::pkg::apis::meta::v1::ObjectMeta};
 
@@ -50,11 +55,18 @@ pub fn pod(meta: &mut ObjectMeta, spec: &mut PodSpec, settings: &Settings, subje
     if !settings.enabled {
         return Vec::new();
     }
-    let role =
-        match Role::of(labels, annotations, subject.training.is_some()).and_then(|role| role.fitted(spec, settings)) {
-            Ok(role) => role,
-            Err(why) => return why.map(|why| format!("Tracing was not added: {why}.")).into_iter().collect(),
-        };
+    let untraced = |why: &dyn Display| vec![format!("Tracing was not added: {why}.")];
+    let role = match Role::of(labels, annotations, subject.training.is_some()) {
+        Ok(role) if role.is_vllm() && settings.endpoint.is_none() => return Vec::new(),
+        Ok(role) => role,
+        Err(why) => return why.map(|why| untraced(&why)).unwrap_or_default(),
+    };
+    let targets: HashSet<_> = match target::containers(&role, spec, annotations) {
+        Ok(targets) => targets.into_iter().collect(),
+        Err(why) => return untraced(&why),
+    };
+    let over_grpc = matches!(role, Role::Scheduler).then(|| settings.over_grpc()).flatten();
+    let settings = over_grpc.as_ref().unwrap_or(settings);
     let own_skips =
         annotations.get(keys::SKIP_CONTAINERS).into_iter().flat_map(|names| names.split(',')).map(str::trim);
     let skipped: Vec<&str> = own_skips.chain(settings.skip_containers.iter().map(String::as_str)).collect();
@@ -62,7 +74,7 @@ pub fn pod(meta: &mut ObjectMeta, spec: &mut PodSpec, settings: &Settings, subje
     let injection = Injection { settings, subject, role: &role, labels, shares_with_operator };
 
     let mut warnings = Vec::new();
-    let is_target = |name: &str| role.targets(name) && !skipped.contains(&name);
+    let is_target = |name: &str| targets.contains(name) && !skipped.contains(&name);
     for container in env::containers_mut(spec).filter(|container| is_target(&container.name)) {
         warnings.extend(injection.apply(container));
     }

@@ -71,6 +71,15 @@ pub struct Resolved {
     layer: String,
 }
 
+impl Settings {
+    /// For a program that speaks only gRPC. A collector with OTLP's usual HTTP port has the usual gRPC port beside it.
+    pub(super) fn over_grpc(&self) -> Option<Self> {
+        let endpoint = self.endpoint.as_deref().filter(|_| self.protocol == Protocol::Http)?;
+        let endpoint = Some(format!("{}:4317", protocol::base_url(endpoint).strip_suffix(":4318")?));
+        Some(Self { endpoint, per_signal: false, protocol: Protocol::Grpc, ..self.clone() })
+    }
+}
+
 impl Defaults {
     pub fn resolve(&self) -> Resolved {
         let mut resolved = Resolved { layer: "the operator's defaults".into(), ..Resolved::default() };
@@ -181,7 +190,7 @@ impl Resolved {
     fn read_annotation(&mut self, layer: &mut TracingPolicySpec, name: &str, value: &str) -> Result<(), String> {
         let list = || value.split(',').map(str::trim).filter(|item| !item.is_empty());
         match (name, value) {
-            ("role" | "trainjob" | "ca-bundle" | "inject", _) => {}
+            ("role" | "container" | "trainjob" | "ca-bundle" | "inject", _) => {}
             _ if value.len() > MAX_ANNOTATION => return Err(format!("it is over {MAX_ANNOTATION} bytes")),
             ("tracing", "enabled" | "disabled" | "always") => {
                 (layer.enabled, self.settings.always) = (Some(value != "disabled"), value == "always");

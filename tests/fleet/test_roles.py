@@ -3,7 +3,7 @@
 import pytest
 
 from fleet.admission import admit, serve_webhook
-from fleet.serving import ENDPOINT, VLLM_FLAGS, args, llmisvc, pod
+from fleet.serving import ENDPOINT, SERVE, VLLM_FLAGS, args, llmisvc, pod
 from harness.chart import LocalRelease
 from harness.wait import until
 from harness.workload import (
@@ -123,10 +123,55 @@ def test_an_unknown_role_changes_nothing_and_says_so(kube):
     assert "unknown role; traintrace.dev/role must be" in warnings
 
 
-def test_a_role_without_a_main_container_changes_nothing_and_says_so(kube):
-    admitted, warnings = admit(kube, pod(main={"name": "vllm"}, role="inference-server"))
+@pytest.mark.parametrize(
+    ("server", "annotations"),
+    [
+        (SERVE, {}),
+        ({"args": ["model"], "image": "registry.invalid/vllm-openai:v1"}, {}),
+        ({"args": ["model"]}, {"container": "server"}),
+    ],
+    ids=["by command", "by image", "by annotation"],
+)
+def test_a_role_finds_a_container_that_is_not_called_main(kube, server, annotations):
+    main = server | {"name": "server"}
+    admitted, warnings = admit(kube, pod(main=main, role="inference-server", **annotations))
+    assert (container(admitted, "server")["args"], warnings) == (["model", *VLLM_FLAGS], "")
+    assert env(admitted, "server")["OTEL_SERVICE_NAME"] == "inference-server"
+    assert env(admitted, "proxy") == {}
+
+
+@pytest.mark.parametrize("annotations", [{}, {"container": "sever"}])
+def test_a_role_that_cannot_find_its_container_names_the_annotation(kube, annotations):
+    main = {"name": "server", "args": ["model"]}
+    admitted, warnings = admit(kube, pod(main=main, role="inference-server", **annotations))
     assert untouched(admitted)
-    assert "main" in warnings
+    assert "traintrace.dev/container" in warnings
+
+
+@pytest.mark.parametrize(
+    ("theirs", "appended", "warned"),
+    [
+        (
+            {"env": variables(VLLM_ADDITIONAL_ARGS="--otlp-traces-endpoint x")},
+            VLLM_FLAGS[2:],
+            False,
+        ),
+        ({"envFrom": [{"configMapRef": {"name": "tuning"}}]}, [], True),
+    ],
+    ids=["value", "envFrom"],
+)
+def test_vllm_additional_args_win(kube, theirs, appended, warned):
+    script = 'eval "exec vllm serve model \\\n ${VLLM_ADDITIONAL_ARGS} \\\n $@"'
+    main = {"command": ["/bin/bash", "-c", script, "--"]} | theirs
+    admitted, warnings = admit(kube, pod(llmisvc("workload"), main))
+    assert (args(admitted), "VLLM_ADDITIONAL_ARGS" in warnings) == (appended, warned)
+
+
+def test_the_scheduler_gets_the_grpc_port_beside_an_http_one(kube):
+    scheduler = pod(llmisvc("router-scheduler"), exporter_endpoint="http://otel.invalid:4318")
+    admitted, warnings = admit(kube, scheduler)
+    endpoint = env(admitted, "main")["OTEL_EXPORTER_OTLP_ENDPOINT"]
+    assert (endpoint, warnings) == ("http://otel.invalid:4317", "")
 
 
 @pytest.mark.parametrize(
