@@ -46,6 +46,8 @@ impl Client {
             Protocol::Http => Transport::Http(Http::new(config, &credentials).map_err(unusable)?),
             Protocol::Grpc => {
                 let grpc = TraceServiceClient::new(transport::grpc(config, &credentials).map_err(unusable)?);
+                // Go's servers answer a compressed request in kind, whatever it says that it accepts.
+                let grpc = grpc.accept_compressed(CompressionEncoding::Gzip);
                 Transport::Grpc(if config.gzip { grpc.send_compressed(CompressionEncoding::Gzip) } else { grpc })
             }
         };

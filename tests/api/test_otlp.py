@@ -1,10 +1,14 @@
 """What the operator retries, splits and drops, how long it waits, and where it posts."""
 
+import socket
 from itertools import pairwise
 
 import pytest
+import yaml
 
+from harness.jaeger_build import jaeger_binary
 from harness.otlp import Collector
+from harness.process import Daemon, free_port
 from harness.render import traintrace
 from harness.spans import conflicts, orphans
 from harness.trainjobs import delivered, ended, launch, reach
@@ -159,3 +163,42 @@ def test_the_operator_and_its_pods_post_to_the_same_url(
     collector.wait("trainjob.launch")
     assert traintrace("probe", env=pod).returncode == 0
     assert pod[f"OTEL_EXPORTER_OTLP_{variable}"].startswith(collector.endpoint)
+
+
+@pytest.mark.parametrize("protocol", ["grpc", "http/protobuf"])
+def test_a_real_collector_takes_gzip_and_makes_us_split_a_large_batch(
+    kube, kubelet, start_operator, collector, tmp_path, protocol
+):
+    port = free_port()
+    address = {"endpoint": f"127.0.0.1:{port}"}
+    # Its HTTP receiver says that a request is too large with a 400.
+    small = address | {"max_request_body_size": 1500}
+    pipeline = {"receivers": ["otlp"], "exporters": ["otlphttp"]}
+    config = {
+        "receivers": {
+            "otlp": {"protocols": {"grpc": address} if protocol == "grpc" else {"http": small}}
+        },
+        "exporters": {"otlphttp": {"endpoint": collector.endpoint}},
+        "service": {"pipelines": {"traces": pipeline}, "telemetry": {"metrics": {"level": "none"}}},
+    }
+    (tmp_path / "config.yaml").write_text(yaml.safe_dump(config))
+    gateway = Daemon([jaeger_binary(), f"--config={tmp_path}/config.yaml"], tmp_path / "log")
+
+    def listens():
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", port)) == 0
+
+    try:
+        gateway.until(listens, "the collector to listen")
+        settings = {
+            "ENDPOINT": f"http://127.0.0.1:{port}",
+            "PROTOCOL": protocol,
+            "COMPRESSION": "gzip",
+        }
+        operator = start_operator(env={f"OTEL_EXPORTER_OTLP_{k}": v for k, v in settings.items()})
+        finish(kube, kubelet, "train")
+        delivered(kube)
+        until(lambda: names(collector, "train") == WHOLE_LIFE, "the whole trace")
+        assert operator.metric("traintrace_spans_dropped_total") == 0
+    finally:
+        gateway.kill()

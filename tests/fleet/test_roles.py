@@ -145,7 +145,7 @@ def test_a_role_that_cannot_find_its_container_names_the_annotation(kube, annota
     main = {"name": "server", "args": ["model"]}
     admitted, warnings = admit(kube, pod(main=main, role="inference-server", **annotations))
     assert untouched(admitted)
-    assert "traintrace.dev/container" in warnings
+    assert "traintrace.dev/container" in warnings.partition("Tracing was not added")[2]
 
 
 @pytest.mark.parametrize(
