@@ -2,8 +2,6 @@
 
 use k8s_openapi::api::core::v1::{Container, EnvVar, EnvVarSource, ObjectFieldSelector, PodSpec, VolumeMount};
 
-use super::upsert;
-
 pub const COMPLETION_INDEX_PATH: &str = "metadata.annotations['batch.kubernetes.io/job-completion-index']";
 
 pub fn literal(name: &str, value: impl ToString) -> EnvVar {
@@ -32,18 +30,43 @@ pub fn find<'a>(container: &'a Container, name: &str) -> Option<&'a EnvVar> {
     container.env.iter().flatten().rfind(|variable| variable.name == name)
 }
 
+/// Replaces the entry that takes effect, or else appends. This is for the user's own overrides.
 pub fn set(container: &mut Container, variables: impl IntoIterator<Item = EnvVar>) {
-    upsert(&mut container.env, variables, |variable| &variable.name);
+    for variable in variables {
+        let entries = container.env.get_or_insert_default();
+        match entries.iter_mut().rfind(|entry| entry.name == variable.name) {
+            Some(entry) => *entry = variable,
+            None => entries.push(variable),
+        }
+    }
 }
 
+/// `usual` if it is free, or else the first that is of `usual-2`, `usual-3` and so on, with that separator.
+pub(crate) fn free_name(usual: &str, separator: char, is_taken: impl Fn(&str) -> bool) -> String {
+    let (mut name, mut number) = (usual.to_owned(), 1);
+    while is_taken(&name) {
+        number += 1;
+        name = format!("{usual}{separator}{number}");
+    }
+    name
+}
+
+/// A mount that is at that path already stays.
 pub fn mount(container: &mut Container, volume: &str, path: &str, read_only: bool) {
-    let mount = VolumeMount {
-        name: volume.into(),
-        mount_path: path.into(),
-        read_only: read_only.then_some(true),
-        ..VolumeMount::default()
-    };
-    upsert(&mut container.volume_mounts, [mount], |mount| &mount.mount_path);
+    let mounts = container.volume_mounts.get_or_insert_default();
+    if !mounts.iter().any(|mount| is_same_path(&mount.mount_path, path)) {
+        let read_only = read_only.then_some(true);
+        mounts.push(VolumeMount { name: volume.into(), mount_path: path.into(), read_only, ..VolumeMount::default() });
+    }
+}
+
+/// The kubelet takes a relative mount path from the root, and the container runtime cleans it.
+pub(crate) fn path_parts(path: &str) -> Vec<&str> {
+    path.split('/').filter(|part| !matches!(*part, "" | ".")).collect()
+}
+
+pub(crate) fn is_same_path(one: &str, other: &str) -> bool {
+    path_parts(one) == path_parts(other)
 }
 
 pub fn mounts(container: &Container, volume: &str) -> bool {

@@ -3,6 +3,7 @@
 //! Doc comments on the resource types become the descriptions that `kubectl explain` shows.
 
 pub mod crd;
+pub(crate) mod devices;
 pub mod env;
 pub mod jobset;
 pub mod keys;

@@ -2,6 +2,8 @@
 
 use k8s_openapi::apimachinery::pkg::api::resource::Quantity;
 
+use super::devices::Devices;
+
 /// The quantity in thousandths, rounded up. `None` if it is malformed, negative or absurdly large.
 pub fn millis(quantity: &Quantity) -> Option<i128> {
     let text = quantity.0.strip_prefix('+').unwrap_or(&quantity.0);
@@ -39,8 +41,7 @@ pub fn from_millis(millis: i128) -> Quantity {
 
 /// How many whole GPUs a set of requests or limits holds.
 pub fn gpus<'a>(resources: impl IntoIterator<Item = (&'a String, &'a Quantity)>) -> i64 {
-    let is_gpu = |name: &str| name.to_ascii_lowercase().contains("gpu");
-    resources.into_iter().find(|(name, _)| is_gpu(name)).and_then(|(_, quantity)| units(quantity)).unwrap_or(0)
+    if let Devices::Gpus(count) = Devices::among(resources) { count } else { 0 }
 }
 
 fn power(suffix: &str, suffixes: &[&str]) -> Option<u8> {

@@ -165,9 +165,7 @@ impl Pass<'_> {
         let runtime: Box<str> = self.runtime(job).await?.spec().into();
         let workload = snapshot::merge(job, &spec, &runtime)?;
         self.check_priority_classes(&workload).await?;
-        if decisions.tracing.is_on() {
-            decisions.tracing.inherited = self.inherited_variables(job, &workload).await;
-        }
+        decisions.tracing.inherited = self.inherited_variables(job, &workload).await;
         let advice = Renderer { job, workload: &workload, decisions: &decisions }.warnings();
         decisions.tracing.warn(INVALID_SETTINGS, &advice);
         decisions.tracing.warn("FieldWithoutEffect", &workload.without_effect);

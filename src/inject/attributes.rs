@@ -35,8 +35,9 @@ pub fn merge(container: &mut Container, injection: &Injection) {
         // If the source turned out to be missing, a reference to it would stay behind as text.
         Some(variable) if is_optional(variable) => return,
         Some(variable) if variable.value_from.is_some() => {
-            inserted.push(EnvVar { name: USERS.into(), ..variable.clone() });
-            format!("$({USERS})")
+            let name = env::free_name(USERS, '_', |name| injection.user_sets(container, name));
+            inserted.push(EnvVar { name: name.clone(), ..variable.clone() });
+            format!("$({name})")
         }
         Some(variable) => variable.value.clone().unwrap_or_default(),
         None if Inherited::provides(injection.subject.inherited, container, VARIABLE) == Some(false) => String::new(),
@@ -48,12 +49,14 @@ pub fn merge(container: &mut Container, injection: &Injection) {
         pairs.push(match source {
             Source::Text(text) => format!("{key}={}", utf8_percent_encode(text, ENCODED)),
             Source::Field { helper, path } => {
+                // A reference sees only the entries before it.
+                let comes_later = |name: &str| variables[position..].iter().any(|later| later.name == name);
+                let mut name = format!("{VARIABLE}_{helper}");
                 // The OpenTelemetry Operator skips a pod that has the usual name.
-                let usual = format!("{VARIABLE}_{helper}");
-                let taken =
-                    injection.shares_with_operator || variables[position..].iter().any(|later| later.name == usual);
-                let name = if taken { format!("TRAINTRACE_{helper}") } else { usual };
-                if variables.iter().all(|variable| variable.name != name) {
+                if injection.shares_with_operator || comes_later(&name) {
+                    name = env::free_name(&format!("TRAINTRACE_{helper}"), '_', comes_later);
+                }
+                if !injection.user_sets(container, &name) {
                     inserted.push(env::from_field(&name, path));
                 }
                 format!("{key}=$({name})")

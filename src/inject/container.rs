@@ -3,7 +3,9 @@
 use k8s_openapi::api::core::v1::{Container, EnvVar, EnvVarSource, SecretKeySelector};
 
 use super::{
-    Subject, attributes, files, flags,
+    Subject, attributes,
+    files::Files,
+    flags,
     inherited::Inherited,
     protocol::{self, HOST_IP, Protocol},
     role::Role,
@@ -22,6 +24,7 @@ const HOST_IP_HELPER: &str = "TRAINTRACE_HOST_IP";
 
 pub struct Injection<'a> {
     pub settings: &'a Settings,
+    pub files: &'a Files<'a>,
     pub subject: &'a Subject<'a>,
     pub role: &'a Role,
     /// The pod's.
@@ -51,7 +54,7 @@ impl Injection<'_> {
         if let Some(endpoint) = endpoint {
             warnings.extend(self.protocol_clash(container));
             variables.extend(self.export(endpoint));
-            variables.extend(files::mount(container, self.settings));
+            variables.extend(self.files.mount(container));
         }
         variables.push(env::literal("OTEL_TRACES_EXPORTER", self.settings.exporter.as_deref().unwrap_or("otlp")));
         variables.extend(self.sampler(container));

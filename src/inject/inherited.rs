@@ -1,11 +1,30 @@
-//! Tracing variables that a container gets by `envFrom`, and that an `env` entry of ours would mask.
+//! The variables that a container gets by `envFrom`, and that an `env` entry of ours would mask.
 
 use std::collections::BTreeMap;
 
-use k8s_openapi::api::core::v1::{Container, EnvFromSource};
+use k8s_openapi::api::core::v1::{Container, EnvFromSource, EnvVar};
 use serde::{Deserialize, Serialize};
 
-use crate::api::kind::{self, Kind};
+use crate::api::{
+    env,
+    kind::{self, Kind},
+};
+
+/// Each name that we inject has one of these in it.
+const WORDS: [&str; 12] = [
+    "OTEL_",
+    "TRACE",
+    "BAGGAGE",
+    "PYTHONPATH",
+    "EXPORTER_",
+    "SERVICE_NAME",
+    "RESOURCE_ATTRIBUTES",
+    "TRAINER_SERVER_",
+    "PET_",
+    "JAX_",
+    "DMLC_",
+    "_MCA_",
+];
 
 /// The relevant keys, never the values, of each ConfigMap and Secret that has been looked at.
 #[derive(Clone, Debug, Default, Deserialize, PartialEq, Serialize)]
@@ -14,8 +33,7 @@ pub struct Inherited(BTreeMap<String, Vec<String>>);
 impl Inherited {
     pub fn learn<'a>(&mut self, kind: Kind, name: &str, keys: impl IntoIterator<Item = &'a String>) {
         // A prefix on the reference may supply the start of the name, so only plainly unrelated keys are dropped.
-        let words = ["OTEL_", "TRACE", "BAGGAGE", "PYTHONPATH", "EXPORTER_", "SERVICE_NAME", "RESOURCE_ATTRIBUTES"];
-        let relevant = keys.into_iter().filter(|key| words.iter().any(|word| key.contains(word)));
+        let relevant = keys.into_iter().filter(|key| WORDS.iter().any(|word| key.contains(word)));
         self.0.insert(format!("{}/{name}", kind.name), relevant.take(64).cloned().collect());
     }
 
@@ -32,6 +50,19 @@ impl Inherited {
             }
         }
         answer
+    }
+
+    /// Adds each variable that the container has neither in `env` nor, as far as is known, by `envFrom`.
+    pub(crate) fn add_unless_set(&self, container: &mut Container, variables: impl IntoIterator<Item = EnvVar>) {
+        for variable in variables {
+            if !Self::is_set(Some(self), container, &variable.name) {
+                env::set(container, [variable]);
+            }
+        }
+    }
+
+    pub(crate) fn is_set(known: Option<&Self>, container: &Container, variable: &str) -> bool {
+        env::find(container, variable).is_some() || Self::provides(known, container, variable) == Some(true)
     }
 }
 

@@ -2,6 +2,7 @@
 //!
 //! What the user set always stays, and injecting twice changes nothing.
 
+pub(crate) mod attachment;
 mod attributes;
 mod command_line;
 mod container;
@@ -25,6 +26,7 @@ use k8s_openapi::{api::core::v1::PodSpec, apimachinery::pkg::apis::meta::v1::Obj
 
 use self::{
     container::Injection,
+    files::Files,
     inherited::Inherited,
     job::{Surroundings, Training},
     role::Role,
@@ -71,7 +73,8 @@ pub fn pod(meta: &mut ObjectMeta, spec: &mut PodSpec, settings: &Settings, subje
         annotations.get(keys::SKIP_CONTAINERS).into_iter().flat_map(|names| names.split(',')).map(str::trim);
     let skipped: Vec<&str> = own_skips.chain(settings.skip_containers.iter().map(String::as_str)).collect();
     let shares_with_operator = subject.instrumented_namespace || asks_for_instrumentation(annotations);
-    let injection = Injection { settings, subject, role: &role, labels, shares_with_operator };
+    let files = Files::new(spec, settings);
+    let injection = Injection { settings, files: &files, subject, role: &role, labels, shares_with_operator };
 
     let mut warnings = Vec::new();
     let is_target = |name: &str| targets.contains(name) && !skipped.contains(&name);
@@ -81,7 +84,7 @@ pub fn pod(meta: &mut ObjectMeta, spec: &mut PodSpec, settings: &Settings, subje
     if let Some(training) = subject.training.as_ref().filter(|_| settings.python && !role.is_serving()) {
         python::add(spec, training.name, subject.inherited, is_target);
     }
-    files::add_volume(meta, spec, settings);
+    warnings.extend(files.add_volume(meta, spec));
     warnings
 }
 

@@ -4,7 +4,7 @@
 
 use k8s_openapi::api::core::v1::{ConfigMapVolumeSource, Container, KeyToPath, PodSpec, Volume};
 
-use super::{inherited::Inherited, role};
+use super::{attachment::Attachment, inherited::Inherited, role};
 use crate::api::{Labels, env};
 
 const VOLUME: &str = "traintrace-python";
@@ -63,41 +63,42 @@ fn items() -> Vec<KeyToPath> {
 }
 
 pub fn add(spec: &mut PodSpec, train_job: &str, inherited: Option<&Inherited>, is_target: impl Fn(&str) -> bool) {
-    if spec.volumes.iter().flatten().any(|volume| volume.name == VOLUME) {
-        return;
-    }
-    for container in spec.containers.iter_mut().filter(|container| is_target(&container.name)) {
-        env::mount(container, VOLUME, DIRECTORY, true);
-        let inherits_path = Inherited::provides(inherited, container, PATH) == Some(true);
-        extend_path(container, inherits_path);
-    }
     let config_map = Some(ConfigMapVolumeSource {
         name: config_map_name(train_job),
         items: Some(items()),
         optional: Some(true),
         ..Default::default()
     });
-    spec.volumes.get_or_insert_default().push(Volume { name: VOLUME.into(), config_map, ..Volume::default() });
+    let volume = Attachment::new(spec, Volume { name: VOLUME.into(), config_map, ..Volume::default() });
+    for container in spec.containers.iter_mut().filter(|container| is_target(&container.name)) {
+        if !volume.is_mounted_in(container) {
+            let directory = volume.mount(container, DIRECTORY, true);
+            extend_path(container, &directory, inherited);
+        }
+    }
+    volume.declare(spec);
 }
 
-fn extend_path(container: &mut Container, inherits_path: bool) {
+fn extend_path(container: &mut Container, directory: &str, inherited: Option<&Inherited>) {
+    let inherits_path = Inherited::provides(inherited, container, PATH) == Some(true);
+    let alias = env::free_name(&format!("{PATH}_USER"), '_', |name| Inherited::is_set(inherited, container, name));
     let shell = container.command.iter().flatten().next().filter(|program| role::is_shell(program)).cloned();
     let variables = container.env.get_or_insert_default();
     match (variables.iter().rposition(|variable| variable.name == PATH), shell) {
         (Some(at), _) if variables[at].value_from.is_some() => {
-            variables[at].name = format!("{PATH}_USER");
-            variables.insert(at + 1, env::literal(PATH, format!("{DIRECTORY}:$({PATH}_USER)")));
+            variables.insert(at + 1, env::literal(PATH, format!("{directory}:$({alias})")));
+            variables[at].name = alias;
         }
         (Some(at), _) => {
             let theirs = variables[at].value.take().filter(|path| !path.is_empty());
-            variables[at].value = Some(theirs.map_or(DIRECTORY.into(), |theirs| format!("{DIRECTORY}:{theirs}")));
+            variables[at].value = Some(theirs.map_or(directory.into(), |theirs| format!("{directory}:{theirs}")));
         }
         // An env entry would mask the image's own PYTHONPATH. Only a shell inside the container can add to that.
         (None, Some(shell)) => {
-            let script = format!(r#"export {PATH}="{DIRECTORY}${{{PATH}:+:${PATH}}}"; exec "$@""#);
+            let script = format!(r#"export {PATH}="{directory}${{{PATH}:+:${PATH}}}"; exec "$@""#);
             container.command.get_or_insert_default().splice(0..0, [shell, "-c".into(), script, "traintrace".into()]);
         }
-        (None, None) if inherits_path => variables.push(env::literal(PATH, format!("{DIRECTORY}:$({PATH})"))),
-        (None, None) => variables.push(env::literal(PATH, DIRECTORY)),
+        (None, None) if inherits_path => variables.push(env::literal(PATH, format!("{directory}:$({PATH})"))),
+        (None, None) => variables.push(env::literal(PATH, directory)),
     }
 }

@@ -1,5 +1,7 @@
 //! Renders child Jobs, with the names and labels that JobSet would give them.
 
+use std::collections::BTreeSet;
+
 use jiff::Timestamp;
 use k8s_openapi::{
     api::{
@@ -13,7 +15,7 @@ use serde_json::json;
 
 use super::{
     patches::{extend, merge_metadata},
-    progress,
+    policy, progress,
     shape::{self, hex},
     snapshot::Decisions,
     supporting::{self, Child},
@@ -23,6 +25,9 @@ use crate::{
     api::{Labels, env, keys, kind, seen::SeenTrainJob},
     inject::{job::Place, ssh},
 };
+
+/// Annotations of a Job that the lifecycle reads back, so that no template can be allowed to set them.
+const BOOKKEEPING: [&str; 3] = [keys::LAUNCHED_AT, keys::JOB_TTL, keys::TEMPLATE_DIGEST];
 
 /// One Job of one attempt.
 #[derive(Clone, Debug, PartialEq)]
@@ -59,7 +64,7 @@ impl Renderer<'_> {
             extend(map, &identity);
         }
         let annotations = meta.annotations.get_or_insert_default();
-        annotations.retain(|key, _| !matches!(key.as_str(), keys::LAUNCHED_AT | keys::JOB_TTL));
+        annotations.retain(|key, _| !BOOKKEEPING.contains(&key.as_str()));
         annotations.insert(keys::TEMPLATE_DIGEST.into(), shape::digest(self.workload, group));
         annotations.extend(now.filter(|_| !slot.suspended).map(|now| (keys::LAUNCHED_AT.into(), now.to_string())));
         annotations.extend(group.job.ttl_seconds_after_finished.map(|ttl| (keys::JOB_TTL.into(), ttl.to_string())));
@@ -77,9 +82,35 @@ impl Renderer<'_> {
         Child::new(self.job, kind::JOB, name, json!({"metadata": meta, "spec": spec}))
     }
 
-    /// What the injector has to say about this job's pods.
+    /// What the owner should know about how this job's pods are rendered.
     pub fn warnings(&self) -> Vec<String> {
-        self.workload.groups.iter().flat_map(|group| self.pod(group, 0, "").2).collect()
+        let mut warnings = Vec::new();
+        for (index, group) in self.workload.groups.iter().enumerate() {
+            warnings.extend(self.pod(group, 0, "").2);
+            warnings.extend(policy::masked_variables(&group.pod, &self.decisions.tracing.inherited));
+            warnings.extend(self.overruled(index));
+        }
+        warnings
+    }
+
+    /// Names what a template sets in vain, because the Service and the lifecycle find a job's pods by it.
+    fn overruled(&self, index: usize) -> Option<String> {
+        let (workload, group) = (self.workload, &self.workload.groups[index]);
+        let slot = Slot { group: index, replica: 0, attempt: 0, suspended: false };
+        let identity = self.identity(&slot, &job_name(&workload.name, &group.name, 0));
+        let on_jobs = [&workload.metadata, &group.job_meta];
+        let entries = on_jobs.into_iter().chain([&group.pod_meta]).flat_map(|meta| [&meta.labels, &meta.annotations]);
+        let entries = entries.flatten().flatten();
+        let differing = entries.filter(|(key, theirs)| identity.get(*key).is_some_and(|ours| ours != *theirs));
+        let mut names: BTreeSet<&str> = differing.map(|(key, _)| key.as_str()).collect();
+        let annotations = || on_jobs.into_iter().flat_map(|meta| &meta.annotations);
+        names.extend(BOOKKEEPING.into_iter().filter(|key| annotations().any(|all| all.contains_key(*key))));
+        if workload.has_service() && group.pod.subdomain.as_ref().is_some_and(|theirs| theirs != workload.subdomain()) {
+            names.insert("subdomain");
+        }
+        let names = Vec::from_iter(names).join(", ");
+        (!names.is_empty())
+            .then(|| format!("The operator sets {names} for replicated job {}, in place of the template.", group.name))
     }
 
     fn pod(&self, group: &Group, attempt: u32, job_name: &str) -> (ObjectMeta, PodSpec, Vec<String>) {
@@ -89,15 +120,18 @@ impl Renderer<'_> {
             pod.subdomain = Some(self.workload.subdomain().into());
         }
         self.attach_claims(&mut pod);
-        if let Some(url) = self.decisions.progress_url.as_ref().filter(|_| group.is_trainer()) {
-            progress::wire(&mut pod, &self.job.key, url);
-        }
         let tracing = &self.decisions.tracing;
-        let place = Place { replicated_job: &group.name, attempt, job_name: Some(job_name) };
-        let mut warnings = tracing.inject(self.job, &place, &mut meta, &mut pod);
-        if tracing.is_on() && self.workload.hostfile.is_some() && group.name == keys::NODE {
-            warnings.extend(ssh::save_variables(&mut pod));
+        if let Some(url) = self.decisions.progress_url.as_ref().filter(|_| group.is_trainer()) {
+            progress::wire(&mut pod, &self.job.key, url, &tracing.inherited);
         }
+        let mut warnings = Vec::new();
+        match (&self.workload.hostfile, group.name.as_str()) {
+            (Some(_), keys::LAUNCHER) => policy::translate_for_open_mpi_5(&mut pod, &tracing.inherited),
+            (Some(_), keys::NODE) => warnings.extend(ssh::save_variables(&mut pod)),
+            _ => {}
+        }
+        let place = Place { replicated_job: &group.name, attempt, job_name: Some(job_name) };
+        warnings.extend(tracing.inject(self.job, &place, &mut meta, &mut pod));
         (meta, pod, warnings)
     }
 
@@ -148,3 +182,6 @@ impl Renderer<'_> {
             .collect()
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -5,7 +5,10 @@ use k8s_openapi::api::core::v1::{
     VolumeProjection,
 };
 
-use crate::api::{env, keys, seen::Key, upsert};
+use crate::{
+    api::{env, keys, seen::Key},
+    inject::{attachment::Attachment, inherited::Inherited},
+};
 
 const VOLUME: &str = "kubeflow-trainer-token";
 const DIRECTORY: &str = "/var/run/secrets/kubeflow/trainer";
@@ -19,21 +22,22 @@ pub fn ca_config_map_name(train_job: &str) -> String {
     format!("{train_job}-tls-config")
 }
 
-pub(super) fn wire(pod: &mut PodSpec, job: &Key, server_url: &str) {
-    let variables = [
-        env::literal(
-            "KUBEFLOW_TRAINER_SERVER_URL",
-            format!("{}/apis/{}", server_url.trim_end_matches('/'), audience(job)),
-        ),
-        env::literal("KUBEFLOW_TRAINER_SERVER_CA_CERT", format!("{DIRECTORY}/ca.crt")),
-        env::literal("KUBEFLOW_TRAINER_SERVER_TOKEN", format!("{DIRECTORY}/token")),
-    ];
+pub(super) fn wire(pod: &mut PodSpec, job: &Key, server_url: &str, inherited: &Inherited) {
+    let url = format!("{}/apis/{}", server_url.trim_end_matches('/'), audience(job));
+    let credentials = Attachment::new(pod, volume(job));
     for container in &mut pod.containers {
-        let unset: Vec<_> =
-            variables.iter().filter(|variable| env::find(container, &variable.name).is_none()).cloned().collect();
-        env::set(container, unset);
-        env::mount(container, VOLUME, DIRECTORY, true);
+        let directory = credentials.mount(container, DIRECTORY, true);
+        let variables = [
+            env::literal("KUBEFLOW_TRAINER_SERVER_URL", &url),
+            env::literal("KUBEFLOW_TRAINER_SERVER_CA_CERT", format!("{directory}/ca.crt")),
+            env::literal("KUBEFLOW_TRAINER_SERVER_TOKEN", format!("{directory}/token")),
+        ];
+        inherited.add_unless_set(container, variables);
     }
+    credentials.declare(pod);
+}
+
+fn volume(job: &Key) -> Volume {
     let token = ServiceAccountTokenProjection {
         audience: Some(audience(job)),
         expiration_seconds: Some(3600),
@@ -47,5 +51,5 @@ pub(super) fn wire(pod: &mut PodSpec, job: &Key, server_url: &str) {
         VolumeProjection { config_map: Some(ca), ..VolumeProjection::default() },
     ]);
     let projected = Some(ProjectedVolumeSource { sources, ..Default::default() });
-    upsert(&mut pod.volumes, [Volume { name: VOLUME.into(), projected, ..Volume::default() }], |volume| &volume.name);
+    Volume { name: VOLUME.into(), projected, ..Volume::default() }
 }

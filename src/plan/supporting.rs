@@ -89,7 +89,7 @@ pub fn prerequisites(
     let file = |key: &str, text: &str| Labels::from([(key.into(), text.into())]);
     let mut children = claims(job, workload);
     if let Some(hostfile) = &workload.hostfile {
-        children.push(ssh_secret(job, credentials, decisions.tracing.is_on()));
+        children.push(ssh_secret(job, credentials));
         children.push(Child::config_map(job, policy::hostfile_name(name), file("hostfile", hostfile)));
     }
     if decisions.progress_url.is_some() {
@@ -127,12 +127,12 @@ pub fn claims(job: &SeenTrainJob, workload: &Workload) -> Vec<Child> {
     claims
 }
 
-fn ssh_secret(job: &SeenTrainJob, credentials: &Credentials, traced: bool) -> Child {
+fn ssh_secret(job: &SeenTrainJob, credentials: &Credentials) -> Child {
     let public_key = &credentials.ssh_public_key;
     let keys = json!({
         "ssh-privatekey": credentials.ssh_private_key,
         "ssh-publickey": public_key,
-        "authorized_keys": if traced { ssh::authorized_key(public_key) } else { public_key.clone() },
+        "authorized_keys": ssh::authorized_key(public_key),
     });
     let body = json!({"type": "kubernetes.io/ssh-auth", "immutable": true, "stringData": keys});
     Child::new(job, kind::SECRET, policy::ssh_secret_name(&job.key.name), body)

@@ -71,7 +71,7 @@ impl Workload {
         validate::size(&workload)?;
         validate::quantities(&workload)?;
         if let Some(ml_policy) = &ml_policy {
-            policy::apply(&mut workload, ml_policy, trainer, &spec.runtime_ref.name)?;
+            policy::apply(&mut workload, ml_policy, spec)?;
         }
         workload.override_trainer(trainer, ml_policy.as_ref());
         let initializers = spec.initializer.clone().unwrap_or_default();

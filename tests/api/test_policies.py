@@ -196,6 +196,13 @@ def test_mpi_gets_a_key_pair_a_hostfile_and_launcher_env(kube, operator):
         "OMPI_MCA_orte_set_default_slots": "4",
         "OMPI_MCA_plm_rsh_args": "-o ConnectionAttempts=10",
     }
+    assert prefixed(launcher, "PRTE_") == {
+        "PRTE_MCA_prte_default_hostfile": "/etc/mpi/hostfile",
+        "PRTE_MCA_prte_keep_fqdn_hostnames": "true",
+        "PRTE_MCA_prte_set_default_slots": "4",
+        "PRTE_MCA_plm_ssh_args": "-o ConnectionAttempts=10",
+        "PRTE_MCA_plm_ssh_no_tree_spawn": "true",
+    }
     assert env(launcher)["OTEL_SERVICE_NAME"] == "trainer-launcher"
     for each in (launcher, worker):
         mounts = {m["name"]: m["mountPath"] for m in container(each)["volumeMounts"]}

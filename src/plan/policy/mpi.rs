@@ -5,14 +5,17 @@ use k8s_openapi::{
     apimachinery::pkg::util::intstr::IntOrString,
 };
 
-use super::{Nodes, reserve};
+use super::{Winner, open_mpi, reserve, resources, set_variables, uncounted};
 use crate::{
-    api::{env, keys, runtime::MpiPolicy, trainjob::Trainer, upsert},
+    api::{devices::Devices, env, keys, runtime::MpiPolicy, trainjob::Trainer},
+    inject::attachment::Attachment,
     plan::{
         Problem, require,
         workload::{Group, Workload},
     },
 };
+
+const HOSTFILE_DIRECTORY: &str = "/etc/mpi";
 
 pub fn ssh_secret_name(train_job: &str) -> String {
     format!("{train_job}-mpi-ssh-auth")
@@ -30,46 +33,52 @@ pub(super) fn apply(workload: &mut Workload, policy: &MpiPolicy, trainer: &Train
             "with runLauncherAsNode and numNodes over 1, the runtime needs replicated jobs named launcher and node"
         );
     }
-    let gpus = Nodes::of(workload).map_or(0, |nodes| nodes.gpus);
-    let slots = match &trainer.num_proc_per_node {
-        Some(IntOrString::Int(slots)) => i64::from(*slots),
-        Some(IntOrString::String(_)) => {
-            return Err(Problem::invalid("spec.trainer.numProcPerNode must be an integer under MPI"));
-        }
-        None if policy.num_proc_per_node == 1 && gpus > 1 => gpus,
-        None => policy.num_proc_per_node.into(),
-    };
-    let variables = [
-        env::literal("OMPI_MCA_orte_default_hostfile", "/etc/mpi/hostfile"),
-        env::literal("OMPI_MCA_orte_keep_fqdn_hostnames", true),
-        env::literal("OMPI_MCA_orte_set_default_slots", slots),
-        env::literal("OMPI_MCA_plm_rsh_args", "-o ConnectionAttempts=10"),
-    ];
-    reserve(trainer, &variables)?;
+    let slots = slots(workload, policy, trainer)?;
     workload.hostfile = Some(hostfile(workload, policy, slots));
-
-    let (ssh, hostfile) = (ssh_volume(&workload.name), hostfile_volume(&workload.name));
-    if let Some(launcher) = workload.group(keys::LAUNCHER) {
-        attach(launcher, ssh.clone(), &policy.ssh_auth_mount_path);
-        attach(launcher, hostfile, "/etc/mpi");
-        if let Some(container) = launcher.container(keys::NODE) {
-            env::set(container, variables);
-        }
+    for name in [keys::LAUNCHER, keys::NODE] {
+        attach_keys(workload, name, &policy.ssh_auth_mount_path);
     }
-    if let Some(workers) = workload.group(keys::NODE) {
-        attach(workers, ssh, &policy.ssh_auth_mount_path);
-        if let Some(container) = workers.container(keys::NODE).filter(|_| policy.run_launcher_as_node) {
-            env::set(container, trainer.env.iter().cloned());
-        }
+    let hostfile = format!("{}/hostfile", attach_hostfile(workload).as_deref().unwrap_or(HOSTFILE_DIRECTORY));
+    let launcher = workload.group(keys::LAUNCHER).and_then(|launcher| launcher.container(keys::NODE));
+    let (hosts, ssh) = (open_mpi::hosts(&hostfile, slots), [open_mpi::ssh_arguments(launcher.as_deref())]);
+    reserve(trainer, &hosts)?;
+    reserve(trainer, &ssh)?;
+    set_variables(workload, (keys::LAUNCHER, keys::NODE), &hosts, Winner::Policy);
+    if let Some(launcher) = workload.group(keys::LAUNCHER).and_then(|launcher| launcher.container(keys::NODE)) {
+        env::set(launcher, ssh);
     }
+    share_overrides(workload, policy, trainer);
     Ok(())
 }
 
+fn runs_ranks(group: &Group, policy: &MpiPolicy) -> bool {
+    group.name == keys::NODE || group.name == keys::LAUNCHER && policy.run_launcher_as_node
+}
+
+fn slots(workload: &mut Workload, policy: &MpiPolicy, trainer: &Trainer) -> Result<i64, Problem> {
+    // `resourcesPerNode` may have reached only the launcher, and Kubeflow Trainer counts those devices too.
+    let devices = [keys::NODE, keys::LAUNCHER]
+        .into_iter()
+        .filter_map(|name| workload.groups.iter().find(|group| group.name == name))
+        .map(|group| Devices::of(&resources(group)))
+        .find(|devices| *devices != Devices::None);
+    Ok(match (&trainer.num_proc_per_node, policy.num_proc_per_node, devices) {
+        (Some(IntOrString::Int(slots)), ..) => i64::from(*slots),
+        (Some(IntOrString::String(_)), ..) => {
+            return Err(Problem::invalid("spec.trainer.numProcPerNode must be an integer under MPI"));
+        }
+        (None, 1, Some(Devices::Uncounted)) => {
+            workload.without_effect.push(uncounted("each pod has one MPI slot"));
+            1
+        }
+        (None, 1, devices) => devices.and_then(Devices::count).unwrap_or(1),
+        (None, slots, _) => slots.into(),
+    })
+}
+
 fn hostfile(workload: &Workload, policy: &MpiPolicy, slots: i64) -> String {
-    let runs_ranks =
-        |group: &&Group| group.name == keys::NODE || group.name == keys::LAUNCHER && policy.run_launcher_as_node;
     let mut lines = String::new();
-    for group in workload.groups.iter().filter(runs_ranks) {
+    for group in workload.groups.iter().filter(|group| runs_ranks(group, policy)) {
         for (replica, index) in
             (0..group.replicas).flat_map(|replica| (0..group.pods).map(move |index| (replica, index)))
         {
@@ -79,11 +88,62 @@ fn hostfile(workload: &Workload, policy: &MpiPolicy, slots: i64) -> String {
     lines
 }
 
-fn attach(group: &mut Group, volume: Volume, path: &str) {
-    if let Some(container) = group.container(keys::NODE) {
-        env::mount(container, &volume.name, path, false);
+/// Every rank gets the job's env. The image goes only to the trainer, as in Kubeflow: it may have no sshd.
+fn share_overrides(workload: &mut Workload, policy: &MpiPolicy, trainer: &Trainer) {
+    let image = trainer.image.as_ref().filter(|_| workload.trainer().is_some());
+    for group in workload.groups.iter_mut().filter(|group| runs_ranks(group, policy) && !group.is_trainer()) {
+        let Some(container) = group.container(keys::NODE) else { continue };
+        env::set(container, trainer.env.iter().cloned());
+        if image.is_some_and(|image| container.image.as_ref() != Some(image)) {
+            workload.without_effect.push(format!(
+                "spec.trainer.image does not reach the ranks of replicated job {}, as in Kubeflow Trainer: they run \
+                 the runtime's image. Use a runtime that has your image.",
+                group.name
+            ));
+        }
     }
-    upsert(&mut group.pod.volumes, [volume], |volume| &volume.name);
+}
+
+fn attach_keys(workload: &mut Workload, name: &str, path: &str) {
+    let (claims, volume) = (claim_volumes(workload), ssh_volume(&workload.name));
+    let Some(group) = workload.group(name) else { return };
+    let attachment = Attachment::avoiding(&claims, &group.pod, volume);
+    let gave_way = group.container(keys::NODE).is_some_and(|container| !attachment.mount_exactly(container, path));
+    attachment.declare(&mut group.pod);
+    if gave_way {
+        workload.without_effect.push(format!(
+            "Replicated job {name} has its own mount at {path}, so it does not get the job's SSH keys, which carry the \
+             env and the trace context to the ranks. Remove the mount, or change mlPolicy.mpi.sshAuthMountPath."
+        ));
+    }
+}
+
+/// Returns the hostfile's directory, if there is a launcher.
+fn attach_hostfile(workload: &mut Workload) -> Option<String> {
+    let (claims, volume) = (claim_volumes(workload), hostfile_volume(&workload.name));
+    let launcher = workload.group(keys::LAUNCHER)?;
+    let attachment = Attachment::avoiding(&claims, &launcher.pod, volume);
+    let directory = launcher.container(keys::NODE).map(|container| {
+        if attachment.mount_exactly(container, HOSTFILE_DIRECTORY) {
+            HOSTFILE_DIRECTORY.into()
+        } else {
+            attachment.mount(container, HOSTFILE_DIRECTORY, false)
+        }
+    });
+    attachment.declare(&mut launcher.pod);
+    if let Some(moved) = directory.as_ref().filter(|directory| *directory != HOSTFILE_DIRECTORY) {
+        workload.without_effect.push(format!(
+            "The launcher has its own mount at {HOSTFILE_DIRECTORY}, so the job's hostfile is {moved}/hostfile. \
+             mpirun reads that unless it is given --hostfile."
+        ));
+    }
+    directory
+}
+
+/// The volumes of claim templates are added later, under the templates' names.
+fn claim_volumes(workload: &Workload) -> Vec<String> {
+    let templates = workload.set.volume_claim_policies.iter().flat_map(|policy| &policy.templates);
+    templates.filter_map(|template| template.metadata.name.clone()).collect()
 }
 
 fn ssh_volume(train_job: &str) -> Volume {
@@ -111,3 +171,6 @@ fn hostfile_volume(train_job: &str) -> Volume {
 fn item((key, path, mode): (&str, &str, i32)) -> KeyToPath {
     KeyToPath { key: key.into(), path: path.into(), mode: Some(mode), ..KeyToPath::default() }
 }
+
+#[cfg(test)]
+mod tests;

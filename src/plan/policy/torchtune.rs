@@ -1,8 +1,8 @@
 //! torchtune: picks the recipe and config that suit the job's size and fine-tuning method.
 
-use super::{Nodes, PORT};
+use super::{Nodes, PORT, uncounted};
 use crate::{
-    api::trainjob::Trainer,
+    api::{devices::Devices, trainjob::Trainer},
     plan::{Problem, require, workload::Workload},
 };
 
@@ -38,7 +38,7 @@ pub(super) fn apply(
     let is_on = |key: &str| {
         args.iter()
             .filter_map(|arg| arg.split_once('='))
-            .any(|(name, value)| name == key && value.eq_ignore_ascii_case("true"))
+            .any(|(name, value)| name.contains(key) && value.trim().eq_ignore_ascii_case("true"))
     };
     let method = if is_on("model.quantize_base") && !is_on("model.use_dora") {
         "qlora"
@@ -48,7 +48,13 @@ pub(super) fn apply(
         "full"
     };
     let several_nodes = nodes.count > 1;
-    let single_device = !several_nodes && (processes == Some(1) || nodes.gpus == 1);
+    let devices = nodes.devices.count();
+    // Every model but the largest has a config for one device, and that runs on any number.
+    let assumes_one = processes.is_none() && nodes.devices == Devices::Uncounted && model != LLAMA_70B;
+    if assumes_one {
+        workload.without_effect.push(uncounted("torchtune uses one"));
+    }
+    let single_device = !several_nodes && (processes == Some(1) || devices == Some(1) || assumes_one);
     require!(
         !several_nodes || model == LLAMA_70B,
         "torchtune runs {model} on one node only; set spec.trainer.numNodes to 1"
@@ -74,7 +80,7 @@ pub(super) fn apply(
     };
     let Some(container) = workload.trainer_container() else { return Ok(()) };
     let mut command = vec!["tune".to_owned(), "run".into()];
-    if several_nodes || processes.unwrap_or(nodes.gpus) > 1 {
+    if several_nodes || processes.or(devices).map_or(!single_device, |count| count > 1) {
         command.push(format!("--rdzv_endpoint={}:{PORT}", nodes.head));
     }
     command.extend([format!("{recipe}_finetune_{scale}"), "--config".into(), format!("{model}_{method}{suffix}")]);
@@ -91,4 +97,38 @@ fn model(runtime_name: &str) -> Option<String> {
 
 fn kept_key(argument: &str) -> Option<&'static str> {
     KEPT.into_iter().find(|key| argument.split('=').next() == Some(key))
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use crate::plan::policy::examples::{asking, merge_on, trainer, warns};
+
+    #[test]
+    fn the_config_follows_the_devices() {
+        let (full, qlora) = (json!([]), json!(["model.quantize_base= True"]));
+        let cases = [
+            ("llama3.2-1b", "nvidia.com/mig-1g.5gb", 1, &qlora, Ok("llama3_2/1B_qlora_single_device")),
+            ("llama3.2-1b", "nvidia.com/A100", 2, &full, Ok("llama3_2/1B_full")),
+            ("llama3.2-1b", "claim", 0, &qlora, Ok("llama3_2/1B_qlora_single_device")),
+            ("llama3.3-70b", "claim", 0, &full, Ok("llama3_3/70B_full")),
+            ("llama3.2-1b", "nvidia.com/A100", 2, &qlora, Err("on a single device only")),
+            ("qwen2.5-1.5b", "nvidia.com/gpu", 1, &qlora, Err("no QLoRA config")),
+        ];
+        for (model, resource, amount, args, expected) in cases {
+            let (name, job) = (format!("torchtune-{model}"), json!({"command": ["tune", "run"], "args": args}));
+            let merged = merge_on(&name, json!({"torch": {}}), &[trainer("node", asking(resource, amount))], job);
+            match (merged, expected) {
+                (Ok(mut workload), Ok(config)) => {
+                    let command = workload.trainer_container().unwrap().command.clone().unwrap();
+                    let is_single = config.ends_with("single_device");
+                    assert_eq!((&**command.last().unwrap(), command[2].starts_with("--rdzv")), (config, !is_single));
+                    assert_eq!(warns(&workload, "numProcPerNode"), is_single && resource == "claim", "{model}");
+                }
+                (Err(problem), Err(words)) => assert!(problem.message.contains(words), "{problem}"),
+                (merged, _) => panic!("{model} on {resource}: {merged:?}"),
+            }
+        }
+    }
 }
