@@ -103,10 +103,11 @@ impl PodSpans<'_> {
 
     fn exited(&self, span: Span, run: &Run, exit_code: i32) -> Span {
         let span = span.with("process.exit.code", i64::from(exit_code));
-        let outlived_deletion = |at| run.finished.is_none_or(|finished| at <= finished);
+        // The time of a pod's deletion can move past its exit, so the exit is compared with the job's own record.
+        let outlived = |until: Timestamp| run.finished.is_none_or(|end| until.as_second() <= end.as_second());
         match (cause::run_failure(self.pod, run), self.stopped_by()) {
             (None, _) => span,
-            (Some(_), Some(end)) if self.pod.deletion_requested.is_some_and(outlived_deletion) => stopped(span, end),
+            (Some(_), Some(end)) if self.stint.until.is_some_and(outlived) => stopped(span, end),
             (Some(reason), _) => span.failed(reason, format!("{reason}, exit code {exit_code}")),
         }
     }

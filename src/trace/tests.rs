@@ -220,3 +220,17 @@ proptest! {
         prop_assert_eq!(record.totals.phases().iter().map(|(_, seconds)| seconds).sum::<f64>(), end.max(0) as f64);
     }
 }
+
+#[test]
+fn a_pod_that_we_stopped_has_not_failed_however_late_its_deletion_is_stamped() {
+    for (finished, deleted, has_failed) in [(30, 30, false), (30, 31, false), (29, 30, true)] {
+        let stopped = SeenPod { deletion_requested: Some(at(deleted)), ..exited(0, finished, 143, "Error") };
+        let (family, mut record) = noted(vec![stopped]);
+        record.finish(&family, State::Complete, "AllJobsCompleted", "", at(30));
+        assert_eq!(
+            named(&exported(&family, &record), names::RUN)[0].error.is_some(),
+            has_failed,
+            "{finished} {deleted}"
+        );
+    }
+}

@@ -112,14 +112,15 @@ class Kubelet:
         if pod["spec"].get("nodeName"):
             return pod
         target = {"name": node or f"gpu-{pod['metadata']['labels'].get(INDEX, 0)}"}
+        if at is not None:
+            # First, so that no watcher sees another time. Binding keeps that of a true condition.
+            self.set_status(pod, conditions=[_condition("PodScheduled", True, at)])
         kube.call(
             "POST",
             kube.path("Pod", name, "binding"),
             {"metadata": {"name": name}, "target": target},
         )
-        if at is None:
-            return kube.get("Pod", name)
-        return self.set_status(pod, conditions=[_condition("PodScheduled", True, at)])
+        return kube.get("Pod", name)
 
     def waiting(self, pod: Object, reason: str, message: str = "") -> Object:
         pod = self.schedule(pod)

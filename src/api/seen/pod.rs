@@ -81,6 +81,13 @@ impl SeenPod {
         starts.collect::<Option<Vec<_>>>()?.into_iter().max()
     }
 
+    /// Keeps what only an earlier state of this pod shows.
+    pub(crate) fn remember(&mut self, earlier: &Self) {
+        self.events.clone_from(&earlier.events);
+        // The kubelet's closing delete moves the deletion's timestamp on to that moment.
+        self.deletion_requested = earlier.deletion_requested.or(self.deletion_requested);
+    }
+
     pub fn has_ended(&self) -> bool {
         self.terminal || self.gone.is_some()
     }
@@ -199,7 +206,7 @@ impl From<Wire> for SeenPod {
                 .map(|container| quantity::gpus(&container.resources.limits))
                 .fold(0, i64::saturating_add),
             created: meta.creation_timestamp,
-            scheduled: placed.or(spec.node_name.as_ref().map(|_| meta.creation_timestamp)),
+            scheduled: spec.node_name.as_ref().map(|_| placed.unwrap_or(meta.creation_timestamp)),
             node: spec.node_name,
             unschedulable: unplaced.map(|why| why.message.clone()),
             terminal: matches!(status.phase.as_str(), "Succeeded" | "Failed"),

@@ -126,7 +126,7 @@ impl Cached for SeenPod {
         }
         match entry.pods.get(&self.uid) {
             Some(known) if known.version >= self.version => return,
-            Some(known) => self.events.clone_from(&known.events),
+            Some(known) => self.remember(known),
             None => drop(cache.subjects.insert(self.uid.clone(), key.clone())),
         }
         entry.pods.insert(self.uid.clone(), Arc::new(self));
@@ -139,7 +139,8 @@ impl Cached for SeenPod {
         let Some(entry) = cache.entries.get_mut(&key) else { return };
         let Some(known) = entry.pods.remove(&self.uid) else { return };
         if entry.train_job.is_some() && entry.tombstones < MAX_TOMBSTONES {
-            (self.gone, self.events) = (Some(now()), known.events.clone());
+            self.gone = Some(now());
+            self.remember(&known);
             entry.tombstones += 1;
             entry.pods.insert(self.uid.clone(), Arc::new(self));
         }
