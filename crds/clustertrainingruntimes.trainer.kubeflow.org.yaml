@@ -243,10 +243,9 @@ spec:
                                   - RestartJobAndIgnoreMaxRestarts
                                   type: string
                                 name:
-                                  description: The rule's name.
+                                  description: The rule's name, which may be empty.
                                   maxLength: 128
-                                  minLength: 1
-                                  pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                                  pattern: ^([A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?)?$
                                   type: string
                                 onJobFailureMessagePatterns:
                                   description: Regular expressions for that condition's message; any if empty.
@@ -277,7 +276,9 @@ spec:
                             type: array
                             x-kubernetes-validations:
                             - message: rule names must be unique
-                              rule: self.all(rule, self.exists_one(other, other.name == rule.name))
+                              rule: >-
+                                self.all(rule, rule.name == '' || self.exists_one(other, other.name ==
+                                rule.name))
                         type: object
                         x-kubernetes-validations:
                         - message: cannot be changed
@@ -1001,6 +1002,15 @@ spec:
                                                                 containerName:
                                                                   type: string
                                                                 divisor:
+                                                                  maxItems: 0
+                                                                  maxProperties: 0
+                                                                  not:
+                                                                    enum:
+                                                                    - true
+                                                                    - false
+                                                                    - []
+                                                                    - {}
+                                                                  pattern: ^[-+]?([0-9]+[.]?[0-9]*|[.][0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
                                                                   x-kubernetes-preserve-unknown-fields: true
                                                                 resource:
                                                                   type: string
@@ -1366,10 +1376,28 @@ spec:
                                                         type: array
                                                       limits:
                                                         additionalProperties:
+                                                          maxItems: 0
+                                                          maxProperties: 0
+                                                          not:
+                                                            enum:
+                                                            - true
+                                                            - false
+                                                            - []
+                                                            - {}
+                                                          pattern: ^[-+]?([0-9]+[.]?[0-9]*|[.][0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
                                                           x-kubernetes-preserve-unknown-fields: true
                                                         type: object
                                                       requests:
                                                         additionalProperties:
+                                                          maxItems: 0
+                                                          maxProperties: 0
+                                                          not:
+                                                            enum:
+                                                            - true
+                                                            - false
+                                                            - []
+                                                            - {}
+                                                          pattern: ^[-+]?([0-9]+[.]?[0-9]*|[.][0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
                                                           x-kubernetes-preserve-unknown-fields: true
                                                         type: object
                                                     type: object
@@ -1681,6 +1709,15 @@ spec:
                                                                 containerName:
                                                                   type: string
                                                                 divisor:
+                                                                  maxItems: 0
+                                                                  maxProperties: 0
+                                                                  not:
+                                                                    enum:
+                                                                    - true
+                                                                    - false
+                                                                    - []
+                                                                    - {}
+                                                                  pattern: ^[-+]?([0-9]+[.]?[0-9]*|[.][0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
                                                                   x-kubernetes-preserve-unknown-fields: true
                                                                 resource:
                                                                   type: string
@@ -2046,10 +2083,28 @@ spec:
                                                         type: array
                                                       limits:
                                                         additionalProperties:
+                                                          maxItems: 0
+                                                          maxProperties: 0
+                                                          not:
+                                                            enum:
+                                                            - true
+                                                            - false
+                                                            - []
+                                                            - {}
+                                                          pattern: ^[-+]?([0-9]+[.]?[0-9]*|[.][0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
                                                           x-kubernetes-preserve-unknown-fields: true
                                                         type: object
                                                       requests:
                                                         additionalProperties:
+                                                          maxItems: 0
+                                                          maxProperties: 0
+                                                          not:
+                                                            enum:
+                                                            - true
+                                                            - false
+                                                            - []
+                                                            - {}
+                                                          pattern: ^[-+]?([0-9]+[.]?[0-9]*|[.][0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
                                                           x-kubernetes-preserve-unknown-fields: true
                                                         type: object
                                                     type: object
@@ -2385,6 +2440,15 @@ spec:
                                                                 containerName:
                                                                   type: string
                                                                 divisor:
+                                                                  maxItems: 0
+                                                                  maxProperties: 0
+                                                                  not:
+                                                                    enum:
+                                                                    - true
+                                                                    - false
+                                                                    - []
+                                                                    - {}
+                                                                  pattern: ^[-+]?([0-9]+[.]?[0-9]*|[.][0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
                                                                   x-kubernetes-preserve-unknown-fields: true
                                                                 resource:
                                                                   type: string
@@ -2750,10 +2814,28 @@ spec:
                                                         type: array
                                                       limits:
                                                         additionalProperties:
+                                                          maxItems: 0
+                                                          maxProperties: 0
+                                                          not:
+                                                            enum:
+                                                            - true
+                                                            - false
+                                                            - []
+                                                            - {}
+                                                          pattern: ^[-+]?([0-9]+[.]?[0-9]*|[.][0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
                                                           x-kubernetes-preserve-unknown-fields: true
                                                         type: object
                                                       requests:
                                                         additionalProperties:
+                                                          maxItems: 0
+                                                          maxProperties: 0
+                                                          not:
+                                                            enum:
+                                                            - true
+                                                            - false
+                                                            - []
+                                                            - {}
+                                                          pattern: ^[-+]?([0-9]+[.]?[0-9]*|[.][0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
                                                           x-kubernetes-preserve-unknown-fields: true
                                                         type: object
                                                     type: object
@@ -2995,6 +3077,15 @@ spec:
                                               type: object
                                             overhead:
                                               additionalProperties:
+                                                maxItems: 0
+                                                maxProperties: 0
+                                                not:
+                                                  enum:
+                                                  - true
+                                                  - false
+                                                  - []
+                                                  - {}
+                                                pattern: ^[-+]?([0-9]+[.]?[0-9]*|[.][0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
                                                 x-kubernetes-preserve-unknown-fields: true
                                               type: object
                                             preemptionPolicy:
@@ -3041,10 +3132,28 @@ spec:
                                                   type: array
                                                 limits:
                                                   additionalProperties:
+                                                    maxItems: 0
+                                                    maxProperties: 0
+                                                    not:
+                                                      enum:
+                                                      - true
+                                                      - false
+                                                      - []
+                                                      - {}
+                                                    pattern: ^[-+]?([0-9]+[.]?[0-9]*|[.][0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
                                                     x-kubernetes-preserve-unknown-fields: true
                                                   type: object
                                                 requests:
                                                   additionalProperties:
+                                                    maxItems: 0
+                                                    maxProperties: 0
+                                                    not:
+                                                      enum:
+                                                      - true
+                                                      - false
+                                                      - []
+                                                      - {}
+                                                    pattern: ^[-+]?([0-9]+[.]?[0-9]*|[.][0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
                                                     x-kubernetes-preserve-unknown-fields: true
                                                   type: object
                                               type: object
@@ -3395,6 +3504,15 @@ spec:
                                                                 containerName:
                                                                   type: string
                                                                 divisor:
+                                                                  maxItems: 0
+                                                                  maxProperties: 0
+                                                                  not:
+                                                                    enum:
+                                                                    - true
+                                                                    - false
+                                                                    - []
+                                                                    - {}
+                                                                  pattern: ^[-+]?([0-9]+[.]?[0-9]*|[.][0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
                                                                   x-kubernetes-preserve-unknown-fields: true
                                                                 resource:
                                                                   type: string
@@ -3417,6 +3535,15 @@ spec:
                                                         format: int32
                                                         type: integer
                                                       sizeLimit:
+                                                        maxItems: 0
+                                                        maxProperties: 0
+                                                        not:
+                                                          enum:
+                                                          - true
+                                                          - false
+                                                          - []
+                                                          - {}
+                                                        pattern: ^[-+]?([0-9]+[.]?[0-9]*|[.][0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
                                                         x-kubernetes-preserve-unknown-fields: true
                                                     type: object
                                                   ephemeral:
@@ -3478,10 +3605,28 @@ spec:
                                                                 properties:
                                                                   limits:
                                                                     additionalProperties:
+                                                                      maxItems: 0
+                                                                      maxProperties: 0
+                                                                      not:
+                                                                        enum:
+                                                                        - true
+                                                                        - false
+                                                                        - []
+                                                                        - {}
+                                                                      pattern: ^[-+]?([0-9]+[.]?[0-9]*|[.][0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
                                                                       x-kubernetes-preserve-unknown-fields: true
                                                                     type: object
                                                                   requests:
                                                                     additionalProperties:
+                                                                      maxItems: 0
+                                                                      maxProperties: 0
+                                                                      not:
+                                                                        enum:
+                                                                        - true
+                                                                        - false
+                                                                        - []
+                                                                        - {}
+                                                                      pattern: ^[-+]?([0-9]+[.]?[0-9]*|[.][0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
                                                                       x-kubernetes-preserve-unknown-fields: true
                                                                     type: object
                                                                 type: object
@@ -3800,6 +3945,15 @@ spec:
                                                                           containerName:
                                                                             type: string
                                                                           divisor:
+                                                                            maxItems: 0
+                                                                            maxProperties: 0
+                                                                            not:
+                                                                              enum:
+                                                                              - true
+                                                                              - false
+                                                                              - []
+                                                                              - {}
+                                                                            pattern: ^[-+]?([0-9]+[.]?[0-9]*|[.][0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
                                                                             x-kubernetes-preserve-unknown-fields: true
                                                                           resource:
                                                                             type: string
@@ -4179,10 +4333,28 @@ spec:
                                         properties:
                                           limits:
                                             additionalProperties:
+                                              maxItems: 0
+                                              maxProperties: 0
+                                              not:
+                                                enum:
+                                                - true
+                                                - false
+                                                - []
+                                                - {}
+                                              pattern: ^[-+]?([0-9]+[.]?[0-9]*|[.][0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
                                               x-kubernetes-preserve-unknown-fields: true
                                             type: object
                                           requests:
                                             additionalProperties:
+                                              maxItems: 0
+                                              maxProperties: 0
+                                              not:
+                                                enum:
+                                                - true
+                                                - false
+                                                - []
+                                                - {}
+                                              pattern: ^[-+]?([0-9]+[.]?[0-9]*|[.][0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
                                               x-kubernetes-preserve-unknown-fields: true
                                             type: object
                                         type: object
@@ -4230,10 +4402,28 @@ spec:
                                         type: object
                                       allocatedResources:
                                         additionalProperties:
+                                          maxItems: 0
+                                          maxProperties: 0
+                                          not:
+                                            enum:
+                                            - true
+                                            - false
+                                            - []
+                                            - {}
+                                          pattern: ^[-+]?([0-9]+[.]?[0-9]*|[.][0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
                                           x-kubernetes-preserve-unknown-fields: true
                                         type: object
                                       capacity:
                                         additionalProperties:
+                                          maxItems: 0
+                                          maxProperties: 0
+                                          not:
+                                            enum:
+                                            - true
+                                            - false
+                                            - []
+                                            - {}
+                                          pattern: ^[-+]?([0-9]+[.]?[0-9]*|[.][0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
                                           x-kubernetes-preserve-unknown-fields: true
                                         type: object
                                       conditions:

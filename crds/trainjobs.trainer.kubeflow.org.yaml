@@ -68,7 +68,7 @@ spec:
                 description: "From API 2.1 and earlier: annotations for the child Jobs. Prefer runtimePatches."
                 type: object
               initializer:
-                description: Where the dataset and the model come from.
+                description: Where the dataset and the model come from. It cannot be changed.
                 properties:
                   dataset:
                     description: Settings for the runtime's dataset-initializer container.
@@ -124,6 +124,15 @@ spec:
                                     containerName:
                                       type: string
                                     divisor:
+                                      maxItems: 0
+                                      maxProperties: 0
+                                      not:
+                                        enum:
+                                        - true
+                                        - false
+                                        - []
+                                        - {}
+                                      pattern: ^[-+]?([0-9]+[.]?[0-9]*|[.][0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
                                       x-kubernetes-preserve-unknown-fields: true
                                     resource:
                                       type: string
@@ -220,6 +229,15 @@ spec:
                                     containerName:
                                       type: string
                                     divisor:
+                                      maxItems: 0
+                                      maxProperties: 0
+                                      not:
+                                        enum:
+                                        - true
+                                        - false
+                                        - []
+                                        - {}
+                                      pattern: ^[-+]?([0-9]+[.]?[0-9]*|[.][0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
                                       x-kubernetes-preserve-unknown-fields: true
                                     resource:
                                       type: string
@@ -263,9 +281,6 @@ spec:
                           rule: self == '' || self.matches('^[A-Za-z][A-Za-z0-9+.-]*://.+$')
                     type: object
                 type: object
-                x-kubernetes-validations:
-                - message: cannot be changed
-                  rule: self == oldSelf
               labels:
                 additionalProperties:
                   type: string
@@ -729,6 +744,15 @@ spec:
                                         containerName:
                                           type: string
                                         divisor:
+                                          maxItems: 0
+                                          maxProperties: 0
+                                          not:
+                                            enum:
+                                            - true
+                                            - false
+                                            - []
+                                            - {}
+                                          pattern: ^[-+]?([0-9]+[.]?[0-9]*|[.][0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
                                           x-kubernetes-preserve-unknown-fields: true
                                         resource:
                                           type: string
@@ -948,6 +972,15 @@ spec:
                                         containerName:
                                           type: string
                                         divisor:
+                                          maxItems: 0
+                                          maxProperties: 0
+                                          not:
+                                            enum:
+                                            - true
+                                            - false
+                                            - []
+                                            - {}
+                                          pattern: ^[-+]?([0-9]+[.]?[0-9]*|[.][0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
                                           x-kubernetes-preserve-unknown-fields: true
                                         resource:
                                           type: string
@@ -1397,6 +1430,15 @@ spec:
                                         containerName:
                                           type: string
                                         divisor:
+                                          maxItems: 0
+                                          maxProperties: 0
+                                          not:
+                                            enum:
+                                            - true
+                                            - false
+                                            - []
+                                            - {}
+                                          pattern: ^[-+]?([0-9]+[.]?[0-9]*|[.][0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
                                           x-kubernetes-preserve-unknown-fields: true
                                         resource:
                                           type: string
@@ -1419,6 +1461,15 @@ spec:
                                 format: int32
                                 type: integer
                               sizeLimit:
+                                maxItems: 0
+                                maxProperties: 0
+                                not:
+                                  enum:
+                                  - true
+                                  - false
+                                  - []
+                                  - {}
+                                pattern: ^[-+]?([0-9]+[.]?[0-9]*|[.][0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
                                 x-kubernetes-preserve-unknown-fields: true
                             type: object
                           ephemeral:
@@ -1480,10 +1531,28 @@ spec:
                                         properties:
                                           limits:
                                             additionalProperties:
+                                              maxItems: 0
+                                              maxProperties: 0
+                                              not:
+                                                enum:
+                                                - true
+                                                - false
+                                                - []
+                                                - {}
+                                              pattern: ^[-+]?([0-9]+[.]?[0-9]*|[.][0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
                                               x-kubernetes-preserve-unknown-fields: true
                                             type: object
                                           requests:
                                             additionalProperties:
+                                              maxItems: 0
+                                              maxProperties: 0
+                                              not:
+                                                enum:
+                                                - true
+                                                - false
+                                                - []
+                                                - {}
+                                              pattern: ^[-+]?([0-9]+[.]?[0-9]*|[.][0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
                                               x-kubernetes-preserve-unknown-fields: true
                                             type: object
                                         type: object
@@ -1802,6 +1871,15 @@ spec:
                                                   containerName:
                                                     type: string
                                                   divisor:
+                                                    maxItems: 0
+                                                    maxProperties: 0
+                                                    not:
+                                                      enum:
+                                                      - true
+                                                      - false
+                                                      - []
+                                                      - {}
+                                                    pattern: ^[-+]?([0-9]+[.]?[0-9]*|[.][0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
                                                     x-kubernetes-preserve-unknown-fields: true
                                                   resource:
                                                     type: string
@@ -2509,6 +2587,15 @@ spec:
                                             containerName:
                                               type: string
                                             divisor:
+                                              maxItems: 0
+                                              maxProperties: 0
+                                              not:
+                                                enum:
+                                                - true
+                                                - false
+                                                - []
+                                                - {}
+                                              pattern: ^[-+]?([0-9]+[.]?[0-9]*|[.][0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
                                               x-kubernetes-preserve-unknown-fields: true
                                             resource:
                                               type: string
@@ -2728,6 +2815,15 @@ spec:
                                             containerName:
                                               type: string
                                             divisor:
+                                              maxItems: 0
+                                              maxProperties: 0
+                                              not:
+                                                enum:
+                                                - true
+                                                - false
+                                                - []
+                                                - {}
+                                              pattern: ^[-+]?([0-9]+[.]?[0-9]*|[.][0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
                                               x-kubernetes-preserve-unknown-fields: true
                                             resource:
                                               type: string
@@ -3166,6 +3262,15 @@ spec:
                                             containerName:
                                               type: string
                                             divisor:
+                                              maxItems: 0
+                                              maxProperties: 0
+                                              not:
+                                                enum:
+                                                - true
+                                                - false
+                                                - []
+                                                - {}
+                                              pattern: ^[-+]?([0-9]+[.]?[0-9]*|[.][0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
                                               x-kubernetes-preserve-unknown-fields: true
                                             resource:
                                               type: string
@@ -3188,6 +3293,15 @@ spec:
                                     format: int32
                                     type: integer
                                   sizeLimit:
+                                    maxItems: 0
+                                    maxProperties: 0
+                                    not:
+                                      enum:
+                                      - true
+                                      - false
+                                      - []
+                                      - {}
+                                    pattern: ^[-+]?([0-9]+[.]?[0-9]*|[.][0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
                                     x-kubernetes-preserve-unknown-fields: true
                                 type: object
                               ephemeral:
@@ -3249,10 +3363,28 @@ spec:
                                             properties:
                                               limits:
                                                 additionalProperties:
+                                                  maxItems: 0
+                                                  maxProperties: 0
+                                                  not:
+                                                    enum:
+                                                    - true
+                                                    - false
+                                                    - []
+                                                    - {}
+                                                  pattern: ^[-+]?([0-9]+[.]?[0-9]*|[.][0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
                                                   x-kubernetes-preserve-unknown-fields: true
                                                 type: object
                                               requests:
                                                 additionalProperties:
+                                                  maxItems: 0
+                                                  maxProperties: 0
+                                                  not:
+                                                    enum:
+                                                    - true
+                                                    - false
+                                                    - []
+                                                    - {}
+                                                  pattern: ^[-+]?([0-9]+[.]?[0-9]*|[.][0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
                                                   x-kubernetes-preserve-unknown-fields: true
                                                 type: object
                                             type: object
@@ -3571,6 +3703,15 @@ spec:
                                                       containerName:
                                                         type: string
                                                       divisor:
+                                                        maxItems: 0
+                                                        maxProperties: 0
+                                                        not:
+                                                          enum:
+                                                          - true
+                                                          - false
+                                                          - []
+                                                          - {}
+                                                        pattern: ^[-+]?([0-9]+[.]?[0-9]*|[.][0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
                                                         x-kubernetes-preserve-unknown-fields: true
                                                       resource:
                                                         type: string
@@ -4371,6 +4512,15 @@ spec:
                                                                           containerName:
                                                                             type: string
                                                                           divisor:
+                                                                            maxItems: 0
+                                                                            maxProperties: 0
+                                                                            not:
+                                                                              enum:
+                                                                              - true
+                                                                              - false
+                                                                              - []
+                                                                              - {}
+                                                                            pattern: ^[-+]?([0-9]+[.]?[0-9]*|[.][0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
                                                                             x-kubernetes-preserve-unknown-fields: true
                                                                           resource:
                                                                             type: string
@@ -4514,8 +4664,6 @@ spec:
                                                         - name
                                                         x-kubernetes-list-type: map
                                                         x-kubernetes-validations:
-                                                        - message: cannot be changed
-                                                          rule: self == oldSelf
                                                         - message: >-
                                                             env of node, dataset-initializer and model-initializer cannot be patched; use
                                                             trainer.env or the initializer's env
@@ -4595,6 +4743,15 @@ spec:
                                                                           containerName:
                                                                             type: string
                                                                           divisor:
+                                                                            maxItems: 0
+                                                                            maxProperties: 0
+                                                                            not:
+                                                                              enum:
+                                                                              - true
+                                                                              - false
+                                                                              - []
+                                                                              - {}
+                                                                            pattern: ^[-+]?([0-9]+[.]?[0-9]*|[.][0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
                                                                             x-kubernetes-preserve-unknown-fields: true
                                                                           resource:
                                                                             type: string
@@ -4737,9 +4894,6 @@ spec:
                                                         x-kubernetes-list-map-keys:
                                                         - name
                                                         x-kubernetes-list-type: map
-                                                        x-kubernetes-validations:
-                                                        - message: cannot be changed
-                                                          rule: self == oldSelf
                                                       nodeSelector:
                                                         additionalProperties:
                                                           type: string
@@ -4837,9 +4991,6 @@ spec:
                                                                 type: string
                                                             type: object
                                                         type: object
-                                                        x-kubernetes-validations:
-                                                        - message: cannot be changed
-                                                          rule: self == oldSelf
                                                       serviceAccountName:
                                                         description: Replaces the pod's service account.
                                                         maxLength: 253
@@ -5045,6 +5196,15 @@ spec:
                                                                           containerName:
                                                                             type: string
                                                                           divisor:
+                                                                            maxItems: 0
+                                                                            maxProperties: 0
+                                                                            not:
+                                                                              enum:
+                                                                              - true
+                                                                              - false
+                                                                              - []
+                                                                              - {}
+                                                                            pattern: ^[-+]?([0-9]+[.]?[0-9]*|[.][0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
                                                                             x-kubernetes-preserve-unknown-fields: true
                                                                           resource:
                                                                             type: string
@@ -5067,6 +5227,15 @@ spec:
                                                                   format: int32
                                                                   type: integer
                                                                 sizeLimit:
+                                                                  maxItems: 0
+                                                                  maxProperties: 0
+                                                                  not:
+                                                                    enum:
+                                                                    - true
+                                                                    - false
+                                                                    - []
+                                                                    - {}
+                                                                  pattern: ^[-+]?([0-9]+[.]?[0-9]*|[.][0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
                                                                   x-kubernetes-preserve-unknown-fields: true
                                                               type: object
                                                             ephemeral:
@@ -5128,10 +5297,28 @@ spec:
                                                                           properties:
                                                                             limits:
                                                                               additionalProperties:
+                                                                                maxItems: 0
+                                                                                maxProperties: 0
+                                                                                not:
+                                                                                  enum:
+                                                                                  - true
+                                                                                  - false
+                                                                                  - []
+                                                                                  - {}
+                                                                                pattern: ^[-+]?([0-9]+[.]?[0-9]*|[.][0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
                                                                                 x-kubernetes-preserve-unknown-fields: true
                                                                               type: object
                                                                             requests:
                                                                               additionalProperties:
+                                                                                maxItems: 0
+                                                                                maxProperties: 0
+                                                                                not:
+                                                                                  enum:
+                                                                                  - true
+                                                                                  - false
+                                                                                  - []
+                                                                                  - {}
+                                                                                pattern: ^[-+]?([0-9]+[.]?[0-9]*|[.][0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
                                                                                 x-kubernetes-preserve-unknown-fields: true
                                                                               type: object
                                                                           type: object
@@ -5450,6 +5637,15 @@ spec:
                                                                                     containerName:
                                                                                       type: string
                                                                                     divisor:
+                                                                                      maxItems: 0
+                                                                                      maxProperties: 0
+                                                                                      not:
+                                                                                        enum:
+                                                                                        - true
+                                                                                        - false
+                                                                                        - []
+                                                                                        - {}
+                                                                                      pattern: ^[-+]?([0-9]+[.]?[0-9]*|[.][0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
                                                                                       x-kubernetes-preserve-unknown-fields: true
                                                                                     resource:
                                                                                       type: string
@@ -5681,9 +5877,6 @@ spec:
                                                         x-kubernetes-list-map-keys:
                                                         - name
                                                         x-kubernetes-list-type: map
-                                                        x-kubernetes-validations:
-                                                        - message: cannot be changed
-                                                          rule: self == oldSelf
                                                     type: object
                                                 type: object
                                             type: object
@@ -5743,7 +5936,7 @@ spec:
                 description: Stops the job's pods until it is set back to false.
                 type: boolean
               trainer:
-                description: Overrides for the training container.
+                description: Overrides for the training container. They cannot be changed.
                 properties:
                   args:
                     description: Replaces the runtime's args.
@@ -5810,6 +6003,15 @@ spec:
                                 containerName:
                                   type: string
                                 divisor:
+                                  maxItems: 0
+                                  maxProperties: 0
+                                  not:
+                                    enum:
+                                    - true
+                                    - false
+                                    - []
+                                    - {}
+                                  pattern: ^[-+]?([0-9]+[.]?[0-9]*|[.][0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
                                   x-kubernetes-preserve-unknown-fields: true
                                 resource:
                                   type: string
@@ -5872,17 +6074,32 @@ spec:
                         type: array
                       limits:
                         additionalProperties:
+                          maxItems: 0
+                          maxProperties: 0
+                          not:
+                            enum:
+                            - true
+                            - false
+                            - []
+                            - {}
+                          pattern: ^[-+]?([0-9]+[.]?[0-9]*|[.][0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
                           x-kubernetes-preserve-unknown-fields: true
                         type: object
                       requests:
                         additionalProperties:
+                          maxItems: 0
+                          maxProperties: 0
+                          not:
+                            enum:
+                            - true
+                            - false
+                            - []
+                            - {}
+                          pattern: ^[-+]?([0-9]+[.]?[0-9]*|[.][0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$
                           x-kubernetes-preserve-unknown-fields: true
                         type: object
                     type: object
                 type: object
-                x-kubernetes-validations:
-                - message: cannot be changed
-                  rule: self == oldSelf
             required:
             - runtimeRef
             type: object
@@ -6129,6 +6346,9 @@ spec:
                         description: The caller's tracestate.
                         type: string
                     type: object
+                  podGroup:
+                    description: The API version of the job's PodGroup, until that has been deleted for good.
+                    type: string
                   reason:
                     description: Why it is blocked, stuck or failed, in a word.
                     type: string
@@ -6266,6 +6486,36 @@ spec:
                         format: int64
                         type: integer
                     type: object
+                  waits:
+                    description: Why Kueue held the job during those that have ended.
+                    items:
+                      properties:
+                        eviction:
+                          description: Why Kueue had evicted the job, if it had.
+                          type: string
+                        message:
+                          default: ""
+                          description: The same in Kueue's own words.
+                          type: string
+                        preemptedBy:
+                          description: The job that took its quota.
+                          type: string
+                        queue:
+                          default: ""
+                          description: The LocalQueue.
+                          type: string
+                        reason:
+                          default: ""
+                          description: Kueue's last reason for not admitting the job, in a word.
+                          type: string
+                        spell:
+                          default: 0
+                          description: The index of the spell of suspension.
+                          format: int64
+                          minimum: 0
+                          type: integer
+                      type: object
+                    type: array
                   warnings:
                     description: Problems with the job's tracing input. Training goes on regardless.
                     items:
@@ -6291,9 +6541,39 @@ spec:
             stopped
           rule: >-
             has(self.spec.runtimePatches) == has(oldSelf.spec.runtimePatches) &&
-            (!has(self.spec.runtimePatches) || self.spec.runtimePatches == oldSelf.spec.runtimePatches)
-            || (self.spec.suspend || oldSelf.spec.suspend) && (!has(oldSelf.status) ||
-            !has(oldSelf.status.jobsStatus) || oldSelf.status.jobsStatus.all(job, job.active == 0))
+            (!has(self.spec.runtimePatches) || !has(oldSelf.spec.runtimePatches) ||
+            self.spec.runtimePatches == oldSelf.spec.runtimePatches) || (self.spec.suspend ||
+            oldSelf.spec.suspend) && (!has(oldSelf.status) || !has(oldSelf.status.jobsStatus) ||
+            oldSelf.status.jobsStatus.all(job, job.active == 0))
+        - message: spec.trainer cannot be changed; create a new TrainJob
+          rule: >-
+            (!has(self.spec.trainer) || !has(oldSelf.spec.trainer) || self.spec.trainer ==
+            oldSelf.spec.trainer) || (oldSelf.spec.suspend &&
+            (has(oldSelf.spec.runtimePatches) && oldSelf.spec.runtimePatches.exists(patch, patch.manager ==
+            'kueue.x-k8s.io/manager'))) && !(has(oldSelf.spec.runtimePatches) &&
+            oldSelf.spec.runtimePatches.exists(patch, patch.manager == 'kueue.x-k8s.io/manager' &&
+            patch.?trainingRuntimeSpec.?template.?spec.?replicatedJobs.hasValue())) &&
+            (has(self.spec.runtimePatches) && self.spec.runtimePatches.exists(patch, patch.manager ==
+            'kueue.x-k8s.io/manager' && patch.?trainingRuntimeSpec.?template.?spec.?replicatedJobs.hasValue()))
+        - message: spec.initializer cannot be changed; create a new TrainJob
+          rule: >-
+            (!has(self.spec.initializer) || !has(oldSelf.spec.initializer) ||
+            self.spec.initializer == oldSelf.spec.initializer) || (oldSelf.spec.suspend &&
+            (has(oldSelf.spec.runtimePatches) && oldSelf.spec.runtimePatches.exists(patch, patch.manager ==
+            'kueue.x-k8s.io/manager'))) && !(has(oldSelf.spec.runtimePatches) &&
+            oldSelf.spec.runtimePatches.exists(patch, patch.manager == 'kueue.x-k8s.io/manager' &&
+            patch.?trainingRuntimeSpec.?template.?spec.?replicatedJobs.hasValue())) &&
+            (has(self.spec.runtimePatches) && self.spec.runtimePatches.exists(patch, patch.manager ==
+            'kueue.x-k8s.io/manager' &&
+            patch.?trainingRuntimeSpec.?template.?spec.?replicatedJobs.hasValue()))
+        - message: >-
+            this update drops fields that traintrace has not read yet; try again once the
+            job has a status
+          rule: "!(oldSelf.spec.suspend && (has(oldSelf.spec.runtimePatches) && oldSelf.spec.runtimePatches.exists(patch, patch.manager == 'kueue.x-k8s.io/manager'))) || !(self.spec.managedBy == 'trainer.kubeflow.org/trainjob-controller' && !oldSelf.?status.?traintrace.hasValue()) || !(has(oldSelf.spec.labels) || has(oldSelf.spec.annotations) || has(oldSelf.spec.podSpecOverrides) || has(oldSelf.spec.podTemplateOverrides) || oldSelf.spec.?trainer.?command.hasValue() && size(oldSelf.spec.trainer.command) == 0 || oldSelf.spec.?trainer.?args.hasValue() && size(oldSelf.spec.trainer.args) == 0 || (has(oldSelf.spec.runtimePatches) && oldSelf.spec.runtimePatches.exists(patch, patch.?trainingRuntimeSpec.?template.?spec.?replicatedJobs.hasValue() && patch.trainingRuntimeSpec.template.spec.replicatedJobs.exists(job, job.?template.?spec.?template.?spec.?terminationGracePeriodSeconds.hasValue())))) || (has(self.spec.labels) || has(self.spec.annotations) || has(self.spec.podSpecOverrides) || has(self.spec.podTemplateOverrides) || self.spec.?trainer.?command.hasValue() && size(self.spec.trainer.command) == 0 || self.spec.?trainer.?args.hasValue() && size(self.spec.trainer.args) == 0 || (has(self.spec.runtimePatches) && self.spec.runtimePatches.exists(patch, patch.?trainingRuntimeSpec.?template.?spec.?replicatedJobs.hasValue() && patch.trainingRuntimeSpec.template.spec.replicatedJobs.exists(job, job.?template.?spec.?template.?spec.?terminationGracePeriodSeconds.hasValue()))))"
+        - message: >-
+            labels, annotations, podSpecOverrides, podTemplateOverrides cannot change while
+            a job waits for Kueue; use runtimePatches
+          rule: "!(oldSelf.spec.suspend && (has(oldSelf.spec.runtimePatches) && oldSelf.spec.runtimePatches.exists(patch, patch.manager == 'kueue.x-k8s.io/manager'))) || (!has(self.spec.labels) || !has(oldSelf.spec.labels) || self.spec.labels == oldSelf.spec.labels) && (!has(self.spec.annotations) || !has(oldSelf.spec.annotations) || self.spec.annotations == oldSelf.spec.annotations) && (!has(self.spec.podSpecOverrides) || !has(oldSelf.spec.podSpecOverrides) || self.spec.podSpecOverrides == oldSelf.spec.podSpecOverrides) && (!has(self.spec.podTemplateOverrides) || !has(oldSelf.spec.podTemplateOverrides) || self.spec.podTemplateOverrides == oldSelf.spec.podTemplateOverrides)"
     served: true
     storage: true
     subresources:

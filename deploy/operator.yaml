@@ -193,6 +193,7 @@ rules:
   - {apiGroups: [traintrace.dev], resources: [tracingpolicies], verbs: [list, watch]}
   - {apiGroups: [""], resources: [pods], verbs: [list, watch]}
   - {apiGroups: [""], resources: [events], verbs: [list, watch, create]}
+  - {apiGroups: [kueue.x-k8s.io], resources: [workloads], verbs: [list, watch]}
   - {apiGroups: [trainer.kubeflow.org], resources: [trainingruntimes], verbs: [list, watch]}
   - {apiGroups: [trainer.kubeflow.org], resources: [trainjobs], verbs: [get]}
   - {apiGroups: [trainer.kubeflow.org], resources: [trainjobs/status], verbs: [patch]}
@@ -201,7 +202,7 @@ rules:
   - {apiGroups: [""], resources: [services], verbs: [get, list, watch, create, delete]}
   - {apiGroups: [""], resources: [configmaps, secrets], verbs: [get, create]}
   - {apiGroups: [""], resources: [persistentvolumeclaims], verbs: [get, create, delete]}
-  - {apiGroups: [scheduling.x-k8s.io, scheduling.volcano.sh], resources: [podgroups], verbs: [get, create, patch]}
+  - {apiGroups: [scheduling.x-k8s.io, scheduling.volcano.sh], resources: [podgroups], verbs: [get, create, patch, delete]}
   - {apiGroups: [jobset.x-k8s.io], resources: [jobsets], verbs: [get]}
 ---
 # Source: traintrace/templates/rbac.yaml
@@ -218,6 +219,7 @@ rules:
   - {apiGroups: [scheduling.k8s.io], resources: [priorityclasses], verbs: [get]}
   - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [trainer.kubeflow.org], verbs: [list]}
   - {apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], resourceNames: [trainjobs.trainer.kubeflow.org], verbs: [get]}
+  - {apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], resourceNames: [jobsets.jobset.x-k8s.io], verbs: [create, patch]}
 ---
 # Source: traintrace/templates/runtimes.yaml
 apiVersion: rbac.authorization.k8s.io/v1

@@ -111,3 +111,16 @@ pub fn pod(rank: u32, scheduled: Option<i64>, container: Value) -> SeenPod {
         "status": {"conditions": [placement], "containerStatuses": [status]},
     }))
 }
+
+/// A replicated job with one container, named as its step requires.
+pub fn replicated_job(name: &str, step: Option<&str>) -> Value {
+    let container = [step, Some(name)].into_iter().flatten().find(|it| keys::is_initializer(it)).unwrap_or(keys::NODE);
+    let labels = step.map_or(json!({}), |step| json!({keys::ANCESTOR_STEP: step}));
+    let pod = json!({"spec": {"containers": [{"name": container, "image": "trainer"}]}});
+    json!({"name": name, "template": {"metadata": {"labels": labels}, "spec": {"template": pod}}})
+}
+
+/// A runtime's spec.
+pub fn runtime(ml_policy: Value, job_set: Value) -> Value {
+    json!({"mlPolicy": ml_policy, "template": {"spec": job_set}})
+}

@@ -99,8 +99,9 @@ webhook:
   namespaceExpressions: []
 
 kueue:
-  # Kueue watches JobSets whenever it manages TrainJobs. This installs a stand-in for that CRD.
-  jobSetCRD: false
+  # Kueue exits if it finds the TrainJob CRD without JobSet's. null adds a stand-in for that CRD where the
+  # cluster has none, true makes the stand-in part of this release, and false never adds it.
+  jobSetCRD: null
 
 rbac:
   # Add TrainJobs, runtimes and policies to the built-in view, edit and admin roles.

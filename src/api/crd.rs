@@ -6,12 +6,13 @@
 use schemars::{JsonSchema, schema_for};
 use serde_json::{Map, Value, json};
 
-use super::{keys, policy::TracingPolicySpec, runtime::RuntimeSpec, status::TrainJobStatus, trainjob::TrainJobSpec};
+use super::{
+    keys, policy::TracingPolicySpec, runtime::RuntimeSpec, status::TrainJobStatus, trainjob::TrainJobSpec, update_rules,
+};
 
 const RULES: &str = "x-kubernetes-validations";
 const IMMUTABLE: &str = "self == oldSelf";
-const PATCHES_UNCHANGED: &str = "has(self.spec.runtimePatches) == has(oldSelf.spec.runtimePatches) \
-    && (!has(self.spec.runtimePatches) || self.spec.runtimePatches == oldSelf.spec.runtimePatches)";
+const QUANTITY: &str = r"^[-+]?([0-9]+[.]?[0-9]*|[.][0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$";
 
 /// Our four CRDs.
 pub fn all() -> [Value; 4] {
@@ -25,13 +26,7 @@ pub fn train_job() -> Value {
     schema["required"] = json!(["spec"]);
     schema["properties"]["metadata"]["properties"] =
         json!({"name": {"type": "string", "maxLength": 63, "pattern": "^[a-z]([-a-z0-9]*[a-z0-9])?$"}});
-    schema[RULES] = json!([{
-        "rule": format!(
-            "{PATCHES_UNCHANGED} || (self.spec.suspend || oldSelf.spec.suspend) && (!has(oldSelf.status) \
-             || !has(oldSelf.status.jobsStatus) || oldSelf.status.jobsStatus.all(job, job.active == 0))"
-        ),
-        "message": "runtimePatches can change only while the job is suspended and its pods have stopped",
-    }]);
+    schema[RULES] = update_rules::all().into();
     let columns = [
         column("State", ".status.traintrace.state", 0),
         column("Reason", ".status.traintrace.reason", 0),
@@ -153,7 +148,14 @@ fn definition_of(name: &str, definitions: &Value) -> Value {
     let labels = json!({"type": "object", "additionalProperties": text});
     match name.strip_prefix("io.k8s.").and_then(|name| name.rsplit('.').next()) {
         // The Kubeflow SDK sends `cpu: 0.5` as a float, which int-or-string refuses.
-        Some("Quantity") => json!({"x-kubernetes-preserve-unknown-fields": true}),
+        // All else must be refused, though: one runtime that Kueue cannot parse stops its watch on all of them.
+        Some("Quantity") => json!({
+            "x-kubernetes-preserve-unknown-fields": true,
+            "pattern": QUANTITY,
+            "not": {"enum": [true, false, [], {}]},
+            "maxItems": 0,
+            "maxProperties": 0,
+        }),
         Some("IntOrString") => json!({"x-kubernetes-int-or-string": true}),
         Some("ObjectMeta") => json!({"type": "object", "properties": {
             "name": text, "namespace": text, "labels": labels, "annotations": labels,

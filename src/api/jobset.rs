@@ -4,7 +4,7 @@ use k8s_openapi::api::{batch::v1::JobTemplateSpec, core::v1::PersistentVolumeCla
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::one;
+use super::{keys, one};
 
 const DNS_LABEL: &str = "^[a-z]([-a-z0-9]*[a-z0-9])?$";
 
@@ -93,6 +93,14 @@ pub struct ReplicatedJob {
     pub depends_on: Vec<Dependency>,
 }
 
+impl ReplicatedJob {
+    /// Its ancestor-step label, if that is one that we know.
+    pub(crate) fn step(&self) -> Option<&'static str> {
+        let label = self.template.metadata.as_ref()?.labels.as_ref()?.get(keys::ANCESTOR_STEP)?;
+        [keys::TRAINER, keys::DATASET_INITIALIZER, keys::MODEL_INITIALIZER].into_iter().find(|step| step == label)
+    }
+}
+
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 pub struct Dependency {
     /// The replicated job to wait for.
@@ -150,7 +158,7 @@ pub struct FailurePolicy {
     /// The first rule that matches a failed Job decides. With no match, all Jobs restart.
     #[serde(default)]
     #[schemars(length(max = 100), extend("x-rules" = [[
-        "self.all(rule, self.exists_one(other, other.name == rule.name))", "rule names must be unique",
+        "self.all(rule, rule.name == '' || self.exists_one(other, other.name == rule.name))", "rule names must be unique",
     ]]))]
     pub rules: Vec<FailureRule>,
 }
@@ -166,8 +174,8 @@ pub enum RestartStrategy {
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct FailureRule {
-    /// The rule's name.
-    #[schemars(length(min = 1, max = 128), pattern("^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$"))]
+    /// The rule's name, which may be empty.
+    #[schemars(length(max = 128), pattern("^([A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?)?$"))]
     pub name: String,
     /// What to do. The two actions that restart a single Job are refused.
     pub action: FailureAction,

@@ -45,6 +45,14 @@ pub const TEMPLATE_DIGEST: &str = "traintrace.dev/template-digest";
 /// On a Job: its template's TTL, which we apply once its outcome is on record.
 pub const JOB_TTL: &str = "traintrace.dev/ttl-seconds-after-finished";
 
+/// On a Job: the TrainJob's generation when we last let the Job run. If it is suspended now, someone else did that.
+pub(crate) const STARTED_FOR: &str = "traintrace.dev/started-for-generation";
+
+pub(crate) const KUEUE_QUEUE: &str = "kueue.x-k8s.io/queue-name";
+pub(crate) const KUEUE_JOB_UID: &str = "kueue.x-k8s.io/job-uid";
+/// The manager of the entry that Kueue adds to `runtimePatches`, and fills in while the job holds quota.
+pub(crate) const KUEUE_MANAGER: &str = "kueue.x-k8s.io/manager";
+
 pub const KUBEFLOW_NAMESPACE: &str = "kubeflow-system";
 /// The ConfigMap in the operator's namespace that every user may read.
 pub const PUBLIC_CONFIG_MAP: &str = "traintrace-public";

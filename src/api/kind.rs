@@ -16,6 +16,7 @@ pub const CLUSTER_RUNTIME: Kind =
 pub const POLICY: Kind = Kind::new("traintrace.dev/v1alpha1", "TracingPolicy", "tracingpolicies");
 pub const JOB: Kind = Kind::new("batch/v1", "Job", "jobs");
 pub const JOB_SET: Kind = Kind::new("jobset.x-k8s.io/v1alpha2", "JobSet", "jobsets");
+pub(crate) const WORKLOAD: Kind = Kind::new("kueue.x-k8s.io/v1beta2", "Workload", "workloads");
 pub const POD: Kind = Kind::new("v1", "Pod", "pods");
 pub const SERVICE: Kind = Kind::new("v1", "Service", "services");
 pub const CONFIG_MAP: Kind = Kind::new("v1", "ConfigMap", "configmaps");
@@ -46,6 +47,10 @@ impl Kind {
 
     pub fn object(&self, namespace: &str, name: &str) -> String {
         format!("{}/{}", self.collection(namespace), segment(name))
+    }
+
+    pub(crate) fn is_pod_group(&self) -> bool {
+        [COSCHEDULING_GROUP, VOLCANO_GROUP].contains(self)
     }
 
     pub fn crd_name(&self) -> String {

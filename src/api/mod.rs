@@ -16,6 +16,7 @@ pub mod runtime;
 pub mod seen;
 pub mod status;
 pub mod trainjob;
+mod update_rules;
 
 use k8s_openapi::apimachinery::pkg::api::resource::Quantity;
 use serde::{Serialize, de::DeserializeOwned};

@@ -77,22 +77,21 @@ pub struct PodPatch {
     #[schemars(length(max = 253), extend("x-immutable" = true))]
     pub service_account_name: Option<String>,
     /// Merged into the pod's security context.
-    #[schemars(extend("x-immutable" = true))]
     pub security_context: Option<PodSecurityContext>,
     /// Replaces the pod's grace period.
     #[schemars(range(min = 0), extend("x-immutable" = true))]
     pub termination_grace_period_seconds: Option<i64>,
     /// Volumes to add or replace, by name.
-    #[schemars(length(max = 128), extend("x-key" = "name", "x-immutable" = true))]
+    #[schemars(length(max = 128), extend("x-key" = "name"))]
     pub volumes: Vec<Volume>,
     /// Pull secrets to add.
     #[schemars(length(max = 64), extend("x-key" = "name", "x-immutable" = true))]
     pub image_pull_secrets: Vec<LocalObjectReference>,
     /// Changes to init containers that the runtime has.
-    #[schemars(length(max = 64), extend("x-key" = "name", "x-immutable" = true))]
+    #[schemars(length(max = 64), extend("x-key" = "name"))]
     pub init_containers: Vec<ContainerPatch>,
     /// Changes to containers that the runtime has.
-    #[schemars(length(max = 64), extend("x-key" = "name", "x-immutable" = true, "x-rules" = [[
+    #[schemars(length(max = 64), extend("x-key" = "name", "x-rules" = [[
         "self.all(c, !(c.name in ['node', 'dataset-initializer', 'model-initializer']) || !has(c.env) || size(c.env) == 0)",
         "env of node, dataset-initializer and model-initializer cannot be patched; use trainer.env or the initializer's env",
     ]]))]

@@ -41,6 +41,9 @@ pub struct Record {
     /// The early spells of suspension, and the latest.
     #[serde(skip_serializing_if = "unset")]
     pub spells: Vec<Spell>,
+    /// Why Kueue held the job during those that have ended.
+    #[serde(skip_serializing_if = "unset")]
+    pub waits: Vec<Wait>,
     /// The early stints, and the latest. A stint runs until a suspension, a restart or the end.
     #[serde(skip_serializing_if = "unset")]
     pub stints: Vec<Stint>,
@@ -68,6 +71,9 @@ pub struct Record {
     /// PersistentVolumeClaims to delete then.
     #[serde(skip_serializing_if = "unset")]
     pub claims: Vec<String>,
+    /// The API version of the job's PodGroup, until that has been deleted for good.
+    #[serde(skip_serializing_if = "unset")]
+    pub pod_group: Option<String>,
     /// Whether the collector has acknowledged all of the job's spans.
     #[serde(skip_serializing_if = "unset")]
     pub delivered: bool,
@@ -186,6 +192,25 @@ pub struct Spell {
     pub from: Timestamp,
     #[serde(skip_serializing_if = "unset")]
     pub until: Option<Timestamp>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Wait {
+    /// The index of the spell of suspension.
+    pub spell: u32,
+    /// The LocalQueue.
+    pub queue: String,
+    /// Kueue's last reason for not admitting the job, in a word.
+    pub reason: String,
+    /// The same in Kueue's own words.
+    pub message: String,
+    /// Why Kueue had evicted the job, if it had.
+    #[serde(skip_serializing_if = "unset")]
+    pub eviction: Option<String>,
+    /// The job that took its quota.
+    #[serde(skip_serializing_if = "unset")]
+    pub preempted_by: Option<String>,
 }
 
 #[derive(Clone, Debug, Deserialize, JsonSchema, PartialEq, Serialize)]

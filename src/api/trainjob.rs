@@ -12,6 +12,9 @@ use super::{
     patch::{PodSpecOverride, PodTemplateOverride, RuntimePatch},
 };
 
+/// The fields of the spec that Kubeflow Trainer has since removed.
+pub(crate) const OLDER_FIELDS: [&str; 4] = ["labels", "annotations", "podSpecOverrides", "podTemplateOverrides"];
+
 /// What to train, and on which runtime.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -23,11 +26,9 @@ pub struct TrainJobSpec {
     /// The runtime that supplies the pod templates. It is copied when the job is first seen.
     #[schemars(extend("x-immutable" = true))]
     pub runtime_ref: RuntimeRef,
-    /// Where the dataset and the model come from.
-    #[schemars(extend("x-immutable" = true))]
+    /// Where the dataset and the model come from. It cannot be changed.
     pub initializer: Option<Initializers>,
-    /// Overrides for the training container.
-    #[schemars(extend("x-immutable" = true))]
+    /// Overrides for the training container. They cannot be changed.
     pub trainer: Option<Trainer>,
     /// Changes to the runtime's templates, applied in order. Editable only around a suspension.
     #[serde(default)]

@@ -3,7 +3,7 @@
 use std::{
     collections::BTreeSet,
     fs::File,
-    io::Read,
+    io::{BufWriter, Read, Write},
     path::{Path, PathBuf},
 };
 
@@ -11,7 +11,7 @@ use anyhow::{Context, anyhow, bail};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use crate::api::kind::Kind;
+use crate::api::kind::{self, Kind};
 
 const MAX_FILE: u64 = 16 << 20;
 
@@ -43,7 +43,9 @@ impl Files {
             for path in expand(path).with_context(|| path.display().to_string())? {
                 let file = if path.as_os_str() == "-" { "standard input".into() } else { path.display().to_string() };
                 let objects = read_text(&path).and_then(|text| parse(&text)).with_context(|| file.clone())?;
-                manifests.extend(objects.into_iter().map(|object| Manifest { file: file.clone(), object }));
+                for object in objects {
+                    manifests.push(Manifest { file: file.clone(), object }.with_known_kind()?);
+                }
             }
         }
         Ok(manifests)
@@ -64,6 +66,18 @@ impl Manifest {
         self.object["kind"].as_str().unwrap_or_default()
     }
 
+    /// Objects of other kinds are passed over, which must not be the fate of a misspelt one of ours.
+    fn with_known_kind(self) -> anyhow::Result<Self> {
+        let group = self.object["apiVersion"].as_str().unwrap_or_default().split('/').next();
+        let ours = [kind::TRAIN_JOB, kind::RUNTIME, kind::CLUSTER_RUNTIME, kind::POLICY];
+        let known: Vec<_> =
+            ours.iter().filter(|kind| kind.api_version.split('/').next() == group).map(|kind| kind.name).collect();
+        if known.is_empty() || known.contains(&self.kind()) {
+            return Ok(self);
+        }
+        Err(self.error(format!("kind is not one that {} has; use {}", group.unwrap_or_default(), known.join(" or "))))
+    }
+
     /// By kind and API group, whatever the version.
     pub fn is(&self, kind: Kind) -> bool {
         let group = |api_version: &str| api_version.rsplit_once('/').map(|(group, _)| group.to_owned());
@@ -73,6 +87,11 @@ impl Manifest {
 
     pub fn name(&self) -> &str {
         self.object["metadata"]["name"].as_str().unwrap_or_default()
+    }
+
+    /// The prefix that the API server is to make a name from.
+    pub fn generate_name(&self) -> Option<&str> {
+        self.object["metadata"]["generateName"].as_str().filter(|_| self.name().is_empty())
     }
 
     /// The name, for a call that cannot do without one.
@@ -91,7 +110,8 @@ impl Manifest {
 
     /// Says which file and object a message is about.
     pub fn says(&self, message: impl std::fmt::Display) -> String {
-        format!("{}: {} {}: {message}", self.file, self.kind(), self.name())
+        let name = self.generate_name().unwrap_or(self.name());
+        format!("{}: {} {}: {message}", self.file, self.kind().escape_debug(), name.escape_debug())
     }
 
     pub fn error(&self, message: impl std::fmt::Display) -> anyhow::Error {
@@ -181,7 +201,12 @@ fn parse(text: &str) -> anyhow::Result<Vec<Value>> {
 
 fn yaml_options() -> serde_saphyr::Options {
     // Like kubectl, it reads 0644 as octal. Snippets are left out, since they could show a secret.
-    serde_saphyr::options! { legacy_octal_numbers: true, with_snippet: false }
+    // No count can be over the file's size, so that is the only limit, but for those on aliases and on depth.
+    let size = MAX_FILE as usize;
+    let budget = serde_saphyr::budget! {
+        max_documents: size, max_nodes: size, max_events: size, max_anchors: size, max_aliases: size, max_merge_keys: size,
+    };
+    serde_saphyr::options! { legacy_octal_numbers: true, with_snippet: false, budget: budget }
 }
 
 fn flatten(mut document: Value, objects: &mut Vec<Value>) -> anyhow::Result<()> {
@@ -214,11 +239,27 @@ fn normalised(value: Value) -> Value {
     }
 }
 
-pub fn format(objects: &[Value], format: Format) -> anyhow::Result<String> {
-    Ok(match format {
-        Format::Yaml => objects.iter().map(serde_saphyr::to_string).collect::<Result<Vec<_>, _>>()?.join("---\n"),
+pub fn to_yaml(object: &Value) -> anyhow::Result<String> {
+    Ok(serde_saphyr::to_string(object)?)
+}
+
+/// Prints each object as it comes, since one TrainJob can give a gigabyte of Jobs.
+pub fn print_all(objects: impl IntoIterator<Item = Value>, format: Format) -> anyhow::Result<()> {
+    let (start, between, end) = match format {
+        Format::Yaml => ("", "---\n", ""),
         Format::Json => {
-            serde_json::to_string_pretty(&json!({"apiVersion": "v1", "kind": "List", "items": objects}))? + "\n"
+            ("{\n  \"apiVersion\": \"v1\",\n  \"kind\": \"List\",\n  \"items\": [\n    ", ",\n    ", "\n  ]\n}\n")
         }
-    })
+    };
+    let mut out = BufWriter::new(std::io::stdout().lock());
+    write!(out, "{start}")?;
+    for (index, object) in objects.into_iter().enumerate() {
+        let text = match format {
+            Format::Yaml => to_yaml(&object)?,
+            Format::Json => serde_json::to_string_pretty(&object)?.replace('\n', "\n    "),
+        };
+        write!(out, "{}{text}", if index == 0 { "" } else { between })?;
+    }
+    write!(out, "{end}")?;
+    Ok(out.flush()?)
 }

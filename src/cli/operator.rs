@@ -129,13 +129,12 @@ impl Command {
             Self::Run(run) => return Ok(run.execute().await),
             Self::Render(offline) => offline.print(render::render)?,
             Self::Inject(offline) => offline.print(inject::inject)?,
-            Self::Crds { dir: None } => print(&manifests::format(&crd::all(), Format::Yaml)?)?,
+            Self::Crds { dir: None } => manifests::print_all(crd::all(), Format::Yaml)?,
             Self::Crds { dir: Some(dir) } => {
                 std::fs::create_dir_all(&dir)?;
                 for crd in crd::all() {
                     let path = dir.join(format!("{}.yaml", crd["metadata"]["name"].as_str().unwrap_or_default()));
-                    std::fs::write(&path, manifests::format(&[crd], Format::Yaml)?)
-                        .with_context(|| path.display().to_string())?;
+                    std::fs::write(&path, manifests::to_yaml(&crd)?).with_context(|| path.display().to_string())?;
                 }
             }
             Self::ApplyRuntimes { files, connection } => {
@@ -157,13 +156,13 @@ impl Command {
 }
 
 impl Offline {
-    fn print(
+    fn print<Objects: IntoIterator<Item = serde_json::Value>>(
         self,
-        produce: fn(&[manifests::Manifest], &Files, &Tracing) -> anyhow::Result<Vec<serde_json::Value>>,
+        produce: fn(&[manifests::Manifest], &Files, &Tracing) -> anyhow::Result<Objects>,
     ) -> anyhow::Result<()> {
         let tracing = self.pods.resolve(&Environment::current());
         tracing.faults.iter().for_each(|fault| eprintln!("warning: {fault}"));
-        Ok(print(&manifests::format(&produce(&self.files.read()?, &self.files, &tracing)?, self.output)?)?)
+        manifests::print_all(produce(&self.files.read()?, &self.files, &tracing)?, self.output)
     }
 }
 

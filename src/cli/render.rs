@@ -8,32 +8,46 @@ use super::{
     settings::{self, Tracing},
 };
 use crate::{
-    api::{self, crd, keys, kind, runtime::RuntimeSpec, seen::SeenTrainJob, trainjob::TrainJobSpec},
+    api::{
+        self, crd, keys, kind,
+        runtime::RuntimeSpec,
+        seen::{Key, SeenTrainJob},
+        trainjob::TrainJobSpec,
+    },
     inject::job::JobTracing,
     plan::{
+        admission,
         children::{Renderer, Slot},
         snapshot::{Decisions, Snapshot},
         supporting::{self, Child, Credentials},
-        workload::Workload,
     },
 };
 
 /// Only the API server can give a real one.
 const NO_UID: &str = "00000000-0000-0000-0000-000000000000";
 
-pub fn render(manifests: &[Manifest], files: &Files, tracing: &Tracing) -> anyhow::Result<Vec<Value>> {
+/// It stands for the five random characters that the API server adds to `generateName`, after at most 58 of that.
+const GENERATED: &str = "xxxxx";
+
+/// Every job is checked before any is rendered, so that a refusal leaves no partial output.
+pub fn render(
+    manifests: &[Manifest],
+    files: &Files,
+    tracing: &Tracing,
+) -> anyhow::Result<impl Iterator<Item = Value> + use<>> {
     let jobs: Vec<_> = manifests.iter().filter(|manifest| manifest.kind() == kind::TRAIN_JOB.name).collect();
     if jobs.is_empty() {
         bail!(files.lack("TrainJob to render", manifests));
     }
-    let mut objects = Vec::new();
-    for job in jobs {
-        objects.extend(children(job, manifests, tracing)?.into_iter().map(|child| child.body));
-    }
-    Ok(objects)
+    let children: anyhow::Result<Vec<_>> = jobs.into_iter().map(|job| children(job, manifests, tracing)).collect();
+    Ok(children?.into_iter().flatten().map(|child| child.body))
 }
 
-fn children(manifest: &Manifest, manifests: &[Manifest], tracing: &Tracing) -> anyhow::Result<Vec<Child>> {
+fn children(
+    manifest: &Manifest,
+    manifests: &[Manifest],
+    tracing: &Tracing,
+) -> anyhow::Result<impl Iterator<Item = Child> + use<>> {
     let (job, spec) = read_job(manifest)?;
     let is_its_runtime = |other: &&Manifest| {
         other.kind() == job.runtime.kind && other.name() == job.runtime.name && other.is_in(manifest.namespace())
@@ -45,13 +59,13 @@ fn children(manifest: &Manifest, manifests: &[Manifest], tracing: &Tracing) -> a
         )));
     };
     let runtime_spec: RuntimeSpec = runtime.strict("spec", &crd::runtime(runtime.kind()))?;
-    let workload = Workload::new(&job.key.name, &spec, runtime_spec).map_err(|problem| manifest.error(problem))?;
+    let workload = admission::admit(&job, &spec, runtime_spec).map_err(|problem| manifest.error(problem))?;
 
     let mut tracing = JobTracing::decide(&job, Some(&spec), &tracing.offline(manifests, manifest.namespace())?);
     tracing.inherited = settings::inherited(manifests, manifest.namespace());
     let snapshot = Snapshot {
         runtime: runtime.object["spec"].to_string().into(),
-        decisions: Decisions { tracing, progress_url: None },
+        decisions: Decisions { tracing, ..Decisions::default() },
     };
     let decisions = &snapshot.decisions;
     let renderer = Renderer { job: &job, workload: &workload, decisions };
@@ -66,14 +80,15 @@ fn children(manifest: &Manifest, manifests: &[Manifest], tracing: &Tracing) -> a
     let mut children = vec![snapshot.to_child(&job)];
     children.extend(supporting::service(&job, &workload));
     children.extend(supporting::prerequisites(&job, &workload, decisions, &credentials));
+    children.retain(|child| !(job.suspend && child.kind.is_pod_group()));
     children.extend(decisions.tracing.needs_python_bootstrap().then(|| Child::python_bootstrap(&job)));
-    for (group, replicated) in workload.groups.iter().enumerate() {
-        children.extend(
-            (0..replicated.replicas)
-                .map(|replica| renderer.render(&Slot { group, replica, attempt: 0, suspended: job.suspend }, None)),
-        );
-    }
-    Ok(children)
+    let replicas = workload.groups.iter().map(|group| 0..group.replicas).enumerate();
+    let slot = |group, replica| Slot { group, replica, attempt: 0, suspended: job.suspend };
+    let slots: Vec<_> =
+        replicas.flat_map(|(group, replicas)| replicas.map(move |replica| slot(group, replica))).collect();
+    let render =
+        move |slot| Renderer { job: &job, workload: &workload, decisions: &snapshot.decisions }.render(&slot, None);
+    Ok(children.into_iter().chain(slots.into_iter().map(render)))
 }
 
 /// Makes the checks that the API server would, and fills in what it would.
@@ -81,7 +96,8 @@ fn read_job(manifest: &Manifest) -> anyhow::Result<(SeenTrainJob, TrainJobSpec)>
     if manifest.object["apiVersion"] != keys::TRAINER_API_VERSION {
         return Err(manifest.error(format!("apiVersion must be {}", keys::TRAINER_API_VERSION)));
     }
-    let name = manifest.name();
+    let generated = manifest.generate_name().map(|prefix| format!("{prefix:.58}{GENERATED}"));
+    let name = generated.as_deref().unwrap_or(manifest.name());
     if !keys::is_dns_subdomain(name) || name.contains('.') || !name.starts_with(|c: char| c.is_ascii_lowercase()) {
         return Err(
             manifest.error("metadata.name must start with a lowercase letter, and hold only those, digits and dashes")
@@ -93,7 +109,7 @@ fn read_job(manifest: &Manifest) -> anyhow::Result<(SeenTrainJob, TrainJobSpec)>
             .error("spec.runtimeRef.kind must be TrainingRuntime or ClusterTrainingRuntime, of trainer.kubeflow.org"));
     }
     let mut job: SeenTrainJob = api::parse(&manifest.object.to_string()).map_err(|why| manifest.error(why))?;
-    job.key.namespace = manifest.namespace().unwrap_or("default").into();
+    job.key = Key::new(manifest.namespace().unwrap_or("default"), name);
     if job.uid.is_empty() {
         job.uid = NO_UID.into();
     }

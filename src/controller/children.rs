@@ -13,7 +13,8 @@ use super::{
 };
 use crate::{
     api::{
-        self, keys, kind,
+        self, keys,
+        kind::{self, Kind},
         seen::{Meta, SeenJob, SeenTrainJob},
     },
     plan::{
@@ -36,9 +37,7 @@ impl Children<'_> {
     /// `None` if it exists already and is ours.
     pub async fn create<T: DeserializeOwned>(&self, child: Child) -> Result<Option<T>, Error> {
         let Some(created) = self.try_create(&child).await? else {
-            return self
-                .check_owner(&child, self.cluster.metadata(child.kind, self.namespace(), &child.name).await?)
-                .map(|()| None);
+            return self.check_taken(&child).await.map(|()| None);
         };
         Ok(Some(created))
     }
@@ -72,7 +71,7 @@ impl Children<'_> {
     pub async fn provide(&self, child: Child) -> Result<(), Error> {
         let (kind, name, spec) = (child.kind, child.name.clone(), child.body["spec"].clone());
         if child.is_owned() {
-            if self.create::<IgnoredAny>(child).await?.is_none() && kind.name == "PodGroup" {
+            if self.create::<IgnoredAny>(child).await?.is_none() && kind.is_pod_group() {
                 self.cluster
                     .patch::<IgnoredAny>(kind, self.namespace(), &name, Patch::Merge, &json!({"spec": spec}))
                     .await?;
@@ -92,7 +91,10 @@ impl Children<'_> {
     }
 
     pub async fn launch(&self, renderer: &Renderer<'_>, slot: &Slot, time: Timestamp) -> Result<(), Error> {
-        let child = renderer.render(slot, Some(time));
+        let mut child = renderer.render(slot, Some(time));
+        if !slot.suspended {
+            child.body["metadata"]["annotations"][keys::STARTED_FOR] = self.job.generation.to_string().into();
+        }
         let name = child.name.clone();
         if let Some(created) = self.create::<SeenJob>(child).await? {
             self.remember(created);
@@ -110,8 +112,9 @@ impl Children<'_> {
     pub async fn suspend(&self, child: &SeenJob, suspend: bool) -> Result<(), Error> {
         // The UID is immutable, so the patch fails on a Job that has been replaced.
         let mut patch = json!({"metadata": {"uid": child.uid}, "spec": {"suspend": suspend}});
-        if !suspend && child.launched.is_none() {
-            patch["metadata"]["annotations"] = json!({keys::LAUNCHED_AT: now()});
+        if !suspend {
+            let started_for = self.job.generation.to_string();
+            patch["metadata"]["annotations"] = json!({keys::LAUNCHED_AT: now(), keys::STARTED_FOR: started_for});
         }
         let patched =
             self.cluster.patch::<SeenJob>(kind::JOB, self.namespace(), &child.name, Patch::Merge, &patch).await;
@@ -130,14 +133,7 @@ impl Children<'_> {
 
     pub async fn release(&self, claims: &[String]) -> Result<(), Error> {
         for name in claims {
-            if let Some(claim) = self
-                .cluster
-                .metadata(kind::CLAIM, self.namespace(), name)
-                .await?
-                .filter(|claim| claim.is_controlled_by(&self.job.uid))
-            {
-                self.cluster.delete::<IgnoredAny>(kind::CLAIM, self.namespace(), name, &claim.uid).await?;
-            }
+            self.delete_own(kind::CLAIM, name).await?;
         }
         if let Some(service) = self.operator.read(|cache| cache.entry(&self.job.key)?.service().cloned()) {
             self.cluster.delete::<IgnoredAny>(kind::SERVICE, self.namespace(), &service.name, &service.uid).await?;
@@ -146,26 +142,51 @@ impl Children<'_> {
         Ok(())
     }
 
+    pub async fn delete_own(&self, kind: Kind, name: &str) -> Result<(), Error> {
+        let existing = self.cluster.metadata(kind, self.namespace(), name).await?;
+        if let Some(own) = existing.filter(|existing| existing.is_controlled_by(&self.job.uid)) {
+            self.cluster.delete::<IgnoredAny>(kind, self.namespace(), name, &own.uid).await?;
+        }
+        Ok(())
+    }
+
+    /// Fails as creating the child would, and creates nothing.
+    pub async fn rehearse(&self, child: Child) -> Result<(), Error> {
+        match self.cluster.dry_run(child.kind, self.namespace(), &child.body).await {
+            Ok(_) => Ok(()),
+            Err(error) if error.is_already_exists() => self.check_taken(&child).await,
+            Err(error) => Err(self.refusal(&child, error)),
+        }
+    }
+
     /// `None` if the name is taken.
     async fn try_create<T: DeserializeOwned>(&self, child: &Child) -> Result<Option<T>, Error> {
         match self.cluster.create(child.kind, self.namespace(), &child.body).await {
             Ok(created) => Ok(Some(created)),
             Err(error) if error.is_already_exists() => Ok(None),
-            Err(ApiError::Status(mut status)) => {
-                status.message = redact::quotations(&status.message, &child.body);
-                let why = match status.code {
-                    404 if child.kind.name == "PodGroup" => {
-                        format!("the {} API is not installed", child.kind.api_version)
-                    }
-                    400 | 403 | 404 | 413 | 422 => status.message,
-                    _ if self.patience_spent => status.message,
-                    _ => return Err(ApiError::Status(status).into()),
-                };
-                Err(Problem::new(Problem::REFUSED, format!("cannot create {} {}: {why}", child.kind.name, child.name))
-                    .into())
-            }
-            Err(error) => Err(error.into()),
+            Err(error) => Err(self.refusal(child, error)),
         }
+    }
+
+    fn refusal(&self, child: &Child, error: ApiError) -> Error {
+        let ApiError::Status(mut status) = error else { return error.into() };
+        // A policy can change its mind, but what the API server itself finds malformed stays so.
+        let is_malformed = matches!(status.code, 400 | 413 | 422) && redact::denial(&status.message) == status.message;
+        let reason = if is_malformed && self.job.holds_quota { Problem::INVALID } else { Problem::REFUSED };
+        status.message = redact::quotations(&status.message, &child.body);
+        let why = match status.code {
+            _ if self.patience_spent && status.code != 404 => status.message,
+            // Kueue's webhook looks the TrainJob up in a cache, which we can be ahead of.
+            _ if status.message.contains("workload owner not found") => return Error::Unsettled,
+            404 if child.kind.is_pod_group() => format!("the {} API is not installed", child.kind.api_version),
+            400 | 403 | 404 | 413 | 422 => status.message,
+            _ => return ApiError::Status(status).into(),
+        };
+        Problem::new(reason, format!("cannot create {} {}: {why}", child.kind.name, child.name)).into()
+    }
+
+    async fn check_taken(&self, child: &Child) -> Result<(), Error> {
+        self.check_owner(child, self.cluster.metadata(child.kind, self.namespace(), &child.name).await?)
     }
 
     fn check_owner(&self, child: &Child, existing: Option<Meta>) -> Result<(), Error> {

@@ -7,7 +7,10 @@ use http::{Method, Request, header};
 use http_body_util::BodyExt;
 use kube::core::Status;
 use parking_lot::Mutex;
-use serde::{Deserialize, de::DeserializeOwned};
+use serde::{
+    Deserialize,
+    de::{DeserializeOwned, IgnoredAny},
+};
 use serde_json::{Value, json, value::RawValue};
 use tokio::time::{Instant, sleep_until, timeout_at};
 use tracing::{Span, field::Empty};
@@ -26,6 +29,7 @@ const MAX_THROTTLED_TRIES: u32 = 4;
 const MAX_RETRY_AFTER: u64 = 60;
 const PAGE: u32 = 500;
 const JSON: &str = "application/json";
+const APPLY: &str = "application/apply-patch+yaml";
 const METADATA_ONLY: &str = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1";
 
 #[derive(Debug, thiserror::Error)]
@@ -121,6 +125,12 @@ impl Cluster {
         unless(&[404], self.call(Call::new("get", kind, Method::GET, kind.object(namespace, name))).await)
     }
 
+    /// Asks discovery, which every user may.
+    pub(crate) async fn serves(&self, kind: Kind) -> Result<bool> {
+        let call = Call::new("get", kind, Method::GET, format!("/apis/{}", kind.api_version));
+        Ok(unless(&[404], self.call::<IgnoredAny>(call).await)?.is_some())
+    }
+
     pub async fn metadata(&self, kind: Kind, namespace: &str, name: &str) -> Result<Option<Meta>> {
         let call = Call { accept: METADATA_ONLY, ..Call::new("get", kind, Method::GET, kind.object(namespace, name)) };
         Ok(unless(&[404], self.call::<OnlyMeta>(call).await)?.map(|object| object.metadata))
@@ -156,9 +166,24 @@ impl Cluster {
     }
 
     pub async fn create<T: DeserializeOwned>(&self, kind: Kind, namespace: &str, body: &Value) -> Result<T> {
+        self.post(kind, namespace, body, "").await
+    }
+
+    /// Whether the API server would create it.
+    pub(crate) async fn dry_run(&self, kind: Kind, namespace: &str, body: &Value) -> Result<IgnoredAny> {
+        self.post(kind, namespace, body, "&dryRun=All").await
+    }
+
+    /// A server-side apply of a cluster-scoped object, which fails if another manager has set its fields otherwise.
+    pub(crate) async fn apply_unforced<T: DeserializeOwned>(&self, kind: Kind, name: &str, body: &Value) -> Result<T> {
+        let path = format!("{}?fieldManager=traintrace", kind.object("", name));
+        self.call(Call::new("patch", kind, Method::PATCH, path).with(APPLY, body)).await
+    }
+
+    async fn post<T: DeserializeOwned>(&self, kind: Kind, namespace: &str, body: &Value, query: &str) -> Result<T> {
         // A cluster older than our types must refuse a template's field, not drop it. Elsewhere checking only costs time.
         let validation = if [kind::JOB, kind::CLAIM, kind::TRAIN_JOB].contains(&kind) { "Strict" } else { "Ignore" };
-        let path = format!("{}?fieldValidation={validation}", kind.collection(namespace));
+        let path = format!("{}?fieldValidation={validation}{query}", kind.collection(namespace));
         self.call(Call::new("create", kind, Method::POST, path).with(JSON, body)).await
     }
 
@@ -217,7 +242,7 @@ impl Cluster {
         let (content_type, query) = match how {
             Patch::Merge => ("application/merge-patch+json", "fieldValidation=Ignore".into()),
             Patch::Strategic => ("application/strategic-merge-patch+json", "fieldValidation=Ignore".into()),
-            Patch::Apply(manager) => ("application/apply-patch+yaml", format!("force=true&fieldManager={manager}")),
+            Patch::Apply(manager) => (APPLY, format!("force=true&fieldManager={manager}")),
         };
         self.call(Call::new("patch", kind, Method::PATCH, format!("{path}?{query}")).with(content_type, body)).await
     }
@@ -236,8 +261,9 @@ impl Cluster {
             "http.response.status_code",
             result.as_ref().map_or_else(ApiError::code, |(code, _)| Some(*code)).map(i64::from),
         );
+        // Looking for what is not there is routine, and so is losing a race with Kueue for the TrainJob.
         if let Err(error) = &result
-            && (call.method != Method::GET || error.code() != Some(404))
+            && !matches!((&call.method, error.code()), (&Method::GET, Some(404)) | (&Method::PATCH, Some(409)))
         {
             span.record("otel.status_code", "error")
                 .record("error.type", error.code().map_or("unreachable".into(), |code| code.to_string()));

@@ -1,6 +1,6 @@
 //! Carries out a plan's actions: stops first, then what the pods need, then starts.
 
-use std::{sync::Arc, time::Duration};
+use std::{collections::HashSet, sync::Arc, time::Duration};
 
 use futures::{StreamExt, future::try_join_all, stream};
 
@@ -13,6 +13,7 @@ use super::{
 use crate::{
     api::{
         keys, kind,
+        record::{Record, State},
         seen::{SeenJob, SeenTrainJob},
     },
     plan::{
@@ -25,6 +26,25 @@ use crate::{
 const CONCURRENT_JOB_CALLS: usize = 8;
 /// After this many failed passes, even a fault that should pass is shown in the job's status.
 const PATIENCE: u32 = 8;
+
+/// An action that needs doing only once for one generation and attempt, unless someone undoes it.
+#[derive(Eq, Hash, PartialEq)]
+pub(super) enum Deed {
+    CreateService,
+    CreateJob(usize, i32),
+    SuspendJob(String),
+}
+
+impl Deed {
+    fn of(action: &Action) -> Option<Self> {
+        match action {
+            Action::CreateService => Some(Self::CreateService),
+            Action::CreateJob(slot) => Some(Self::CreateJob(slot.group, slot.replica)),
+            Action::SuspendJob(job) => Some(Self::SuspendJob(job.name.clone())),
+            Action::ResumeJob(_) | Action::DeleteJob(_) | Action::Release(_) => None,
+        }
+    }
+}
 
 impl<'a> Pass<'a> {
     pub async fn execute(&mut self, actions: Vec<Action>) -> Result<(), Error> {
@@ -39,6 +59,14 @@ impl<'a> Pass<'a> {
             return Err(Error::Unsettled);
         }
         let (job, operator) = (self.job(), self.operator);
+        let epoch = (job.generation, job.status.record.as_ref().map_or(0, |record| record.attempt));
+        if self.session.done.0 != epoch {
+            self.session.done = (epoch, HashSet::new());
+        }
+        let deeds: Vec<_> = actions.iter().filter_map(Deed::of).collect();
+        if deeds.iter().any(|deed| self.session.done.1.contains(deed)) {
+            self.correct("its Jobs or its Service")?;
+        }
         let children = self.children(&job);
         let (mut stops, mut resumes, mut slots, mut service) = (Vec::new(), Vec::new(), Vec::new(), false);
         let mut released = Ok(());
@@ -58,6 +86,7 @@ impl<'a> Pass<'a> {
         // A claim that cannot be deleted must not keep pods running.
         all(stops.into_iter().map(stop).collect()).await.and(released)?;
         if !starts {
+            self.session.done.1.extend(deeds);
             return Ok(());
         }
 
@@ -66,13 +95,23 @@ impl<'a> Pass<'a> {
         if service && let Some(child) = supporting::service(&job, &workload) {
             self.session.borrowed_service = children.service(child).await?;
         }
+        let renderer = Renderer { job: &job, workload: &workload, decisions: &snapshot.decisions };
         if self.session.provisioned != Some(job.generation) {
+            // Without this, each retry of a refused Job would make its PodGroup and delete it again.
+            if let Some(slot) = slots.first().filter(|_| workload.gang.is_some() && self.session.refusal.is_some()) {
+                children.rehearse(renderer.render(slot, None)).await?;
+            }
             let mut credentials = Credentials { progress_ca: operator.authority.bundle(), ..Credentials::default() };
             if workload.hostfile.is_some() {
                 (credentials.ssh_private_key, credentials.ssh_public_key) =
                     ssh_key::generate().ok_or(Error::Unsettled)?;
             }
-            let prerequisites = supporting::prerequisites(&job, &workload, &snapshot.decisions, &credentials);
+            let mut prerequisites = supporting::prerequisites(&job, &workload, &snapshot.decisions, &credentials);
+            if job.suspend {
+                prerequisites.retain(|child| !child.kind.is_pod_group());
+            } else {
+                self.session.gang_released = false;
+            }
             try_join_all(prerequisites.into_iter().map(|child| children.provide(child))).await?;
             if snapshot.decisions.tracing.needs_python_bootstrap()
                 && let Err(error) = children.provide(Child::python_bootstrap(&job)).await
@@ -82,14 +121,30 @@ impl<'a> Pass<'a> {
             self.session.provisioned = Some(job.generation);
         }
         all(resumes.iter().map(|child| children.suspend(child, false)).collect()).await?;
-        let renderer = Renderer { job: &job, workload: &workload, decisions: &snapshot.decisions };
         let time = now();
         all(slots.iter().map(|slot| children.launch(&renderer, slot, time)).collect()).await?;
+        self.session.done.1.extend(deeds);
         if !slots.is_empty() {
             self.go_first();
             // Most jobs never need it again.
             self.session.snapshot = None;
             self.log(&format!("created {} Job(s)", slots.len()));
+        }
+        Ok(())
+    }
+
+    /// Deletes the PodGroup of a job that does not run, since a scheduler holds room for it for as long as it exists.
+    pub async fn release_gang(&mut self, record: &Record) -> Result<(), Error> {
+        let has_open_job = self.family.jobs.iter().any(|job| !job.suspended && !job.is_over());
+        let is_idle =
+            record.state.is_final() || record.is_suspended() || record.state == State::Blocked && !has_open_job;
+        let kinds = [kind::COSCHEDULING_GROUP, kind::VOLCANO_GROUP];
+        let kind = kinds.into_iter().find(|kind| record.pod_group.as_deref() == Some(kind.api_version));
+        if let Some(kind) = kind.filter(|_| is_idle && !self.session.gang_released) {
+            let job = self.job();
+            self.children(&job).delete_own(kind, &job.key.name).await?;
+            self.session.gang_released = true;
+            self.session.provisioned = self.session.provisioned.filter(|_| record.is_suspended());
         }
         Ok(())
     }

@@ -9,13 +9,17 @@ use tracing::Span;
 use super::{
     Mode, Operator, backoff,
     client::{ApiError, Cluster},
-    events, now,
+    damper::Damper,
+    events,
+    execute::Deed,
+    now,
     pace::Change,
 };
 use crate::{
     api::{
         record::{Origin, Record, State, Warning},
-        seen::{Family, Key, SeenTrainJob},
+        seen::{Family, Key, SeenObject, SeenTrainJob},
+        status::Status,
     },
     plan::{
         Problem,
@@ -23,7 +27,7 @@ use crate::{
         lifecycle::Readiness,
         notices::{self, Notice},
         snapshot::Snapshot,
-        workload::Workload,
+        workload::{Resources, Workload},
     },
     telemetry::passes::Passes,
     trace::{budget::Quota, redact, span::Fault},
@@ -47,6 +51,15 @@ pub struct Session {
     /// Someone else made a suitable Service.
     pub borrowed_service: bool,
     pub refusal: Option<Problem>,
+    /// The runtime to use in place of the snapshot's, and the rules, that give the pods that Kueue charges for.
+    pub(super) reading: Option<(Option<Arc<SeenObject>>, Resources)>,
+    /// The PodGroup is known not to exist.
+    pub(super) gang_released: bool,
+    pub(super) damper: Damper,
+    /// What we have done to the children, for the generation and attempt that it was done for.
+    pub(super) done: ((i64, u32), HashSet<Deed>),
+    /// The status that we last wrote.
+    pub(super) written: Option<Status>,
     pub failures: u32,
     /// The ended Jobs whose pods have been looked into, by UID.
     pub inquests: HashSet<String>,
@@ -155,6 +168,19 @@ impl Pass<'_> {
 
     pub fn wake_in(&mut self, delay: Duration) {
         self.wake = Some(self.wake.unwrap_or(MAX_SLEEP).min(delay));
+    }
+
+    /// Call before a write that undoes someone else's. It fails while we are backing away from a fight.
+    pub fn correct(&mut self, what: &str) -> Result<(), Error> {
+        let pause = self.session.damper.pause(Instant::now());
+        if !pause.is_zero() {
+            self.wake_in(pause);
+            return Err(Error::Unsettled);
+        }
+        if self.session.damper.note(Instant::now()) {
+            tracing::warn!(trainjob = %self.family.train_job.key, "something keeps undoing our changes to {what}; slowing down");
+        }
+        Ok(())
     }
 
     /// Counts a launch or a turn against its namespace's rate. Neither waits, but routine changes give way to them.

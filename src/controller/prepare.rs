@@ -14,7 +14,7 @@ use crate::{
     api::{
         env, kind,
         record::State,
-        seen::{Key, Meta, SeenObject, SeenTrainJob},
+        seen::{Key, Meta, SeenObject, SeenTrainJob, SeenWorkload},
         status::Status,
         trainjob::TrainJobSpec,
     },
@@ -23,13 +23,14 @@ use crate::{
         job::{INVALID_SETTINGS, JobTracing},
     },
     plan::{
-        Problem,
+        Problem, admission,
         children::Renderer,
+        kueue::{CHARGED_DIFFERENTLY, Kept, PodSets, Reading, UNEXPLAINED_CHARGE},
         lifecycle::{Finish, Readiness},
         shape::Shape,
         snapshot::{self, Decisions, Snapshot},
         supporting,
-        workload::Workload,
+        workload::{Resources, Workload},
     },
 };
 
@@ -59,7 +60,12 @@ impl Pass<'_> {
         let (job, snapshot) = (self.job(), self.session.snapshot.clone().ok_or(Error::Unsettled)?);
         let workload = match self.workload.take() {
             Some(workload) => workload,
-            None => Arc::new(snapshot::merge(&job, &job.spec().map_err(Problem::invalid)?, &snapshot.runtime)?),
+            None => {
+                let (live, resources) = self.session.reading.clone().unwrap_or((None, Resources::Merged));
+                let runtime =
+                    snapshot::parse_runtime(&job, live.as_ref().map_or(&snapshot.runtime, |live| live.spec()))?;
+                Arc::new(Workload::read(&job.key.name, &snapshot.spec(&job)?, runtime, resources)?)
+            }
         };
         Ok((snapshot, self.workload.insert(workload).clone()))
     }
@@ -81,8 +87,42 @@ impl Pass<'_> {
         {
             return Ok(readiness);
         }
+        self.follow_kueue(job).await?;
         let (_, workload) = self.workload()?;
         Ok(Readiness::Ready(Shape::of(job, &workload)))
+    }
+
+    /// Reads an admitted job as Kueue did, where that differs from our own reading.
+    async fn follow_kueue(&mut self, job: &SeenTrainJob) -> Result<(), Error> {
+        self.session.reading = None;
+        let snapshot = self.session.snapshot.clone().filter(|snapshot| snapshot.decisions.kueue.is_some());
+        let Some(snapshot) = snapshot.filter(|_| job.holds_quota) else { return Ok(()) };
+        let selector = SeenWorkload::selector([job.uid.as_str()]);
+        let listed =
+            self.operator.cluster.list(kind::WORKLOAD, &job.key.namespace, &[("labelSelector", &selector)]).await;
+        let listed: Vec<PodSets> = unless(&[403, 404], listed)?.unwrap_or_default();
+        let own = listed.iter().filter(|workload| workload.metadata.is_controlled_by(&job.uid));
+        let Some(charged) = own.max_by_key(|workload| workload.metadata.creation_timestamp) else { return Ok(()) };
+
+        let (spec, live) = (snapshot.spec(job)?, self.runtime(job).await.ok());
+        let runtime = |reading: Reading| {
+            if reading.live_runtime { Some(live.as_ref()?.spec()) } else { Some(&*snapshot.runtime) }
+        };
+        let read = |reading: Reading| {
+            let runtime = snapshot::parse_runtime(job, runtime(reading)?).ok()?;
+            Workload::read(&job.key.name, &spec, runtime, reading.resources).ok()
+        };
+        let mut tracing = snapshot.decisions.tracing.clone();
+        match Reading::charged(&charged.into(), read) {
+            Some((reading, workload)) => {
+                tracing.warn(CHARGED_DIFFERENTLY, &reading.warnings());
+                self.session.reading = Some((live.filter(|_| reading.live_runtime), reading.resources));
+                self.workload = Some(Arc::new(workload));
+            }
+            None => tracing.warn(CHARGED_DIFFERENTLY, &[UNEXPLAINED_CHARGE.into()]),
+        }
+        self.adopt(&tracing);
+        Ok(())
     }
 
     /// Loads the snapshot if there is one. Returns early if the job is another controller's.
@@ -163,7 +203,7 @@ impl Pass<'_> {
             })));
         }
         let runtime: Box<str> = self.runtime(job).await?.spec().into();
-        let workload = snapshot::merge(job, &spec, &runtime)?;
+        let workload = admission::admit(job, &spec, snapshot::parse_runtime(job, &runtime)?)?;
         self.check_priority_classes(&workload).await?;
         decisions.tracing.inherited = self.inherited_variables(job, &workload).await;
         let advice = Renderer { job, workload: &workload, decisions: &decisions }.warnings();
@@ -189,6 +229,7 @@ impl Pass<'_> {
         let tracing = JobTracing::decide(job, spec, &self.operator.surroundings(&job.key.namespace));
         Decisions {
             tracing,
+            kueue: spec.filter(|_| job.seen_by_kueue).map(|spec| Kept::of(job, spec)),
             progress_url: self.operator.config.https.as_ref().and_then(|https| https.progress_url.clone()),
         }
     }

@@ -40,6 +40,10 @@ impl Pass<'_> {
         if acted || was_refused {
             plan = self.plan(&readiness)?;
         }
+        if let Some(record) = plan.status.record.as_mut().filter(|_| !plan.urgent) {
+            self.release_gang(record).await?;
+            record.pod_group.take_if(|_| record.state.is_final());
+        }
         self.wake_at(plan.wake);
         self.recorded = !plan.urgent;
         let job = self.job();
@@ -97,13 +101,19 @@ impl Pass<'_> {
     /// Writes the status, provided that the TrainJob is still as we saw it.
     async fn store(&mut self, mut status: Status) -> Result<(), Error> {
         let job = self.job();
+        if self.session.written.as_ref().is_some_and(|written| *written != job.status) {
+            self.correct("its status")?;
+        }
         status.record.iter_mut().for_each(|record| self.add_tallies(record));
         let mut patch = json!({"metadata": {"resourceVersion": job.version.to_string()}});
         patch["status"] = merge_patch(json!(job.status), json!(status));
         // The marker says that all spans are sent, so it cannot have one of its own.
         let cluster = if is_marker(&status) { self.operator.cluster.clone() } else { self.traced() };
         match cluster.patch_status::<SeenTrainJob>(&job.key.namespace, &job.key.name, Patch::Merge, &patch).await {
-            Ok(stored) => self.operator.update(|cache| cache.write_through(stored)),
+            Ok(stored) => {
+                self.session.written = Some(stored.status.clone());
+                self.operator.update(|cache| cache.write_through(stored))
+            }
             Err(error) if matches!(error.code(), Some(404 | 409)) => {
                 return self.confirm().await.and(Err(Error::Unsettled));
             }

@@ -22,6 +22,7 @@ use super::{
     client::Cluster,
     delivery::Courier,
     events,
+    kueue::Neighbour,
     leader::{Election, Fence},
     now, pass, public,
     rival::Lookout,
@@ -101,6 +102,7 @@ async fn serve(
 ) -> anyhow::Result<()> {
     let config = &operator.config;
     tracing::info!(version = env!("CARGO_PKG_VERSION"), mode = ?config.mode, endpoint = config.export.as_ref().map(|export| export.endpoint()), "starting");
+    tokio::spawn(Neighbour::follow(operator.clone()));
     fill_cache(operator).await;
     if config.mode == Mode::Standalone {
         Lookout::start(operator.clone()).await;

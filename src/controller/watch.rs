@@ -12,7 +12,7 @@ use kube::{
 use parking_lot::Mutex;
 use serde::{Deserialize, Deserializer, de};
 use serde_json::value::RawValue;
-use tokio::{sync::Notify, time::Instant};
+use tokio::{sync::Notify, task::JoinHandle, time::Instant};
 
 use super::{Operator, backoff, cache::Cached};
 use crate::{
@@ -69,10 +69,20 @@ impl Source {
     }
 
     pub fn spawn<V: Cached>(self, operator: &Arc<Operator>) -> Arc<Pulse> {
-        let pulse = Arc::new(Pulse { name: self.kind.plural, state: Mutex::default(), synced: Notify::new() });
+        let pulse = self.pulse();
         operator.pulses.lock().push(pulse.clone());
         tokio::spawn(self.feed::<V>(operator.clone(), pulse.clone()));
         pulse
+    }
+
+    /// A watch that we can do without, and that readiness therefore does not look at.
+    pub fn spawn_optional<V: Cached>(self, operator: &Arc<Operator>) -> JoinHandle<()> {
+        let pulse = self.pulse();
+        tokio::spawn(self.feed::<V>(operator.clone(), pulse))
+    }
+
+    fn pulse(&self) -> Arc<Pulse> {
+        Arc::new(Pulse { name: self.kind.plural, state: Mutex::default(), synced: Notify::new() })
     }
 
     async fn feed<V: Cached>(self, operator: Arc<Operator>, pulse: Arc<Pulse>) {

@@ -13,7 +13,7 @@ pub use super::outcome::Finish;
 use super::{
     Problem,
     children::{Slot, job_name},
-    counts,
+    counts, kueue,
     outcome::{self, Outcome},
     shape::Shape,
 };
@@ -108,7 +108,12 @@ impl<'a> Pass<'a> {
             record.origin = record.origin.or_else(|| situation.origin.cloned());
             record.warnings = situation.warnings.to_vec();
         }
-        let shape = if let Readiness::Ready(shape) = situation.readiness { Some(shape) } else { None };
+        // A job that someone else has ended is not rendered again, so its shape says nothing.
+        let shape = match situation.readiness {
+            Readiness::Ready(shape) if status.outcome().is_none() => Some(shape),
+            _ => None,
+        };
+        record.pod_group = record.pod_group.or(shape.and_then(|shape| shape.pod_group).map(Into::into));
         Self { situation, job, shape, record, plan: Plan { status, ..Plan::default() } }
     }
 
@@ -124,8 +129,11 @@ impl<'a> Pass<'a> {
             Readiness::Blocked(problem) => Some(problem),
             Readiness::Ready(_) => refusal,
         };
+        if let Some(message) = self.hopeless_with_quota(problem) {
+            return self.finish(Finish { state: State::Failed, reason: Problem::INVALID.into(), message, time: now });
+        }
         self.record.note(family);
-        for job in counts::current(family, &self.record).filter(|job| job.succeeded()) {
+        for job in counts::current(family, &self.record).filter(|job| job.succeeded() && !was_stopped(job, family)) {
             if !self.record.succeeded.contains(&job.name) {
                 self.record.succeeded.push(job.name.clone());
             }
@@ -155,6 +163,16 @@ impl<'a> Pass<'a> {
             Some(since) => self.set_condition(status::SUSPENDED, status::SUSPENDED, "The job is suspended", since),
             None => self.plan.status.conditions.retain(|condition| condition.type_ != status::SUSPENDED),
         }
+    }
+
+    /// Why a job that Kueue has admitted can never run. Only its end gives the quota to the jobs that wait.
+    fn hopeless_with_quota(&self, problem: Option<&Problem>) -> Option<String> {
+        let is_running = self.situation.family.jobs.iter().any(|job| !job.suspended && !job.is_over());
+        let stored = self.record.message.as_ref().filter(|_| self.record.state == State::Blocked);
+        let invalid = problem.filter(|problem| problem.reason == Problem::INVALID).map(|problem| &problem.message);
+        let why = invalid.or(stored.filter(|message| kueue::is_about_dropped_field(message)))?;
+        (self.job.holds_quota && !is_running)
+            .then(|| format!("{why}. It was failed in order to free its quota in Kueue"))
     }
 
     fn deadline(&self) -> Option<Timestamp> {
@@ -239,9 +257,13 @@ impl<'a> Pass<'a> {
                 self.plan.actions.extend(match by_name.get(name.as_str()).copied() {
                     _ if self.record.succeeded.contains(&name) => None,
                     None => Some(Action::CreateJob(Slot { group: index, replica, attempt, suspended })),
-                    Some(job) if suspended || !job.suspended || job.is_over() => None,
-                    Some(job) if job.template_digest == group.digest => Some(Action::ResumeJob(job.clone())),
-                    // It was patched while suspended. Most of a Job's template is immutable, so it is made anew.
+                    Some(job) if suspended || !job.suspended || job.deleting || job.failure().is_some() => None,
+                    Some(job) if job.is_suspended_by_another(self.job) => None,
+                    Some(job) if job.launched.is_none() && job.template_digest == group.digest => {
+                        Some(Action::ResumeJob(job.clone()))
+                    }
+                    // A resumed Job would not run the ranks again that had exited with 0, and their peers would wait
+                    // for ever. And most of a Job's template is immutable, so a patched one is made anew too.
                     Some(job) => Some(Action::DeleteJob(job.clone())),
                 });
             }
@@ -303,6 +325,12 @@ impl From<&Condition> for Finish {
             time: condition.last_transition_time.0,
         }
     }
+}
+
+/// Whether a Job succeeded only because its pods exit with 0 when they are told to stop.
+fn was_stopped(job: &SeenJob, family: &Family) -> bool {
+    let mut pods = family.pods.iter().filter(|pod| pod.job_uid == job.uid);
+    job.suspended && pods.any(|pod| pod.deletion_requested.is_some())
 }
 
 fn after(start: Timestamp, seconds: i64) -> Option<Timestamp> {

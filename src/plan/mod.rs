@@ -1,9 +1,11 @@
 //! The planner: a TrainJob, its runtime, its children and the time in; what to create, delete and report out.
 
+pub(crate) mod admission;
 pub mod children;
 mod counts;
 mod gang;
 pub mod haste;
+pub(crate) mod kueue;
 pub mod lifecycle;
 pub mod limits;
 pub mod notices;

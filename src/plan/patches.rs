@@ -3,17 +3,28 @@
 use k8s_openapi::{DeepMerge, apimachinery::pkg::apis::meta::v1::ObjectMeta};
 
 use super::{
-    Problem, require,
-    workload::{Group, Workload},
+    Problem,
+    workload::{Group, Workload, no_effect},
 };
 use crate::api::{
-    Labels, env,
+    Labels, env, keys,
     patch::{ContainerPatch, PodPatch},
     trainjob::TrainJobSpec,
     upsert,
 };
 
 pub fn apply(workload: &mut Workload, spec: &TrainJobSpec) -> Result<(), Problem> {
+    let mut ignored = Vec::new();
+    let mut patch_metadata = |meta: &mut ObjectMeta, patch: &ObjectMeta, field: &str| {
+        if patch.name.is_some() || patch.namespace.is_some() {
+            ignored.push(no_effect(
+                &format!("A name or namespace in the metadata of {field}"),
+                "children name themselves",
+            ));
+        }
+        merge_metadata(meta, patch);
+        upsert(&mut meta.finalizers, patch.finalizers.iter().flatten().cloned(), |finalizer| finalizer);
+    };
     extend(&mut workload.metadata.labels, &spec.labels);
     extend(&mut workload.metadata.annotations, &spec.annotations);
     for old in &spec.pod_spec_overrides {
@@ -26,21 +37,28 @@ pub fn apply(workload: &mut Workload, spec: &TrainJobSpec) -> Result<(), Problem
         for target in &old.target_jobs {
             let field = "spec.podTemplateOverrides";
             let group = find(workload, &target.name, field)?;
-            patch_metadata(&mut group.pod_meta, &old.template.metadata, field)?;
+            patch_metadata(&mut group.pod_meta, &old.template.metadata, field);
             patch_pod(group, &old.template.spec, field)?;
         }
     }
     for patch in &spec.runtime_patches {
         let (template, field) =
             (&patch.training_runtime_spec.template, &format!("spec.runtimePatches[{}]", patch.manager));
-        patch_metadata(&mut workload.metadata, &template.metadata, field)?;
+        patch_metadata(&mut workload.metadata, &template.metadata, field);
         for job in &template.spec.replicated_jobs {
             let (group, pod) = (find(workload, &job.name, field)?, &job.template.spec.template);
-            patch_metadata(&mut group.job_meta, &job.template.metadata, field)?;
-            patch_metadata(&mut group.pod_meta, &pod.metadata, field)?;
+            patch_metadata(&mut group.job_meta, &job.template.metadata, field);
+            patch_metadata(&mut group.pod_meta, &pod.metadata, field);
+            // Kueue chose the flavor with the pod's own tolerations in mind, and gives only the flavor's.
+            let own = group.pod.tolerations.clone().filter(|_| patch.manager == keys::KUEUE_MANAGER);
             patch_pod(group, &pod.spec, field)?;
+            if let Some(mut own) = own {
+                own.extend(Vec::from_iter(pod.spec.tolerations.iter().filter(|added| !own.contains(added)).cloned()));
+                group.pod.tolerations = Some(own);
+            }
         }
     }
+    workload.without_effect.extend(ignored);
     Ok(())
 }
 
@@ -49,13 +67,6 @@ fn find<'a>(workload: &'a mut Workload, name: &str, field: &str) -> Result<&'a m
     let missing =
         || Problem::invalid(format!("{field} names replicated job {name}, but the runtime has only: {known}"));
     workload.group(name).ok_or_else(missing)
-}
-
-fn patch_metadata(meta: &mut ObjectMeta, patch: &ObjectMeta, field: &str) -> Result<(), Problem> {
-    let only_maps = patch.name.is_none() && patch.namespace.is_none() && patch.finalizers.is_none();
-    require!(only_maps, "{field} may set only labels and annotations in metadata, not name, namespace or finalizers");
-    merge_metadata(meta, patch);
-    Ok(())
 }
 
 fn patch_pod(group: &mut Group, patch: &PodPatch, field: &str) -> Result<(), Problem> {

@@ -21,6 +21,8 @@ pub struct Shape {
     pub has_service: bool,
     /// The claims that the TrainJob owns.
     pub claims: Vec<String>,
+    /// The API version of its PodGroup.
+    pub pod_group: Option<&'static str>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -45,6 +47,7 @@ impl Shape {
             failure: workload.set.failure_policy.clone(),
             ttl_seconds: workload.set.ttl_seconds_after_finished.map(Into::into),
             has_service: workload.has_service(),
+            pod_group: workload.gang.as_ref().map(|gang| gang.kind.api_version),
             claims: supporting::claims(job, workload)
                 .into_iter()
                 .filter(|claim| claim.is_owned())

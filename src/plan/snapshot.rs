@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json, value::RawValue};
 
-use super::{Problem, supporting::Child, workload::Workload};
+use super::{Problem, kueue::Kept, supporting::Child, workload::Workload};
 use crate::{
     api::{
         self, Labels, kind,
@@ -31,6 +31,9 @@ pub struct Snapshot {
 pub struct Decisions {
     pub tracing: JobTracing,
     pub progress_url: Option<String>,
+    /// Present if Kueue may come to manage the job.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub kueue: Option<Kept>,
 }
 
 #[derive(Deserialize, Serialize)]
@@ -55,11 +58,22 @@ pub fn name(train_job: &str) -> String {
 
 /// Merges a job onto a runtime's spec, which is given in JSON.
 pub fn merge(job: &SeenTrainJob, spec: &TrainJobSpec, runtime: &str) -> Result<Workload, Problem> {
-    let unreadable = |error| Problem::invalid(format!("{} {}: spec.{error}", job.runtime.kind, job.runtime.name));
-    Workload::new(&job.key.name, spec, api::parse::<RuntimeSpec>(runtime).map_err(unreadable)?)
+    Workload::new(&job.key.name, spec, parse_runtime(job, runtime)?)
+}
+
+pub(crate) fn parse_runtime(job: &SeenTrainJob, runtime: &str) -> Result<RuntimeSpec, Problem> {
+    api::parse(runtime)
+        .map_err(|error| Problem::invalid(format!("{} {}: spec.{error}", job.runtime.kind, job.runtime.name)))
 }
 
 impl Snapshot {
+    /// The job's spec, with what Kueue has dropped from it.
+    pub(crate) fn spec(&self, job: &SeenTrainJob) -> Result<TrainJobSpec, Problem> {
+        let mut spec = job.spec().map_err(Problem::invalid)?;
+        self.decisions.kueue.iter().for_each(|kept| kept.restore(&mut spec));
+        Ok(spec)
+    }
+
     pub fn to_child(&self, job: &SeenTrainJob) -> Child {
         let runtime = StoredRuntime {
             api_version: api::keys::TRAINER_API_VERSION.into(),

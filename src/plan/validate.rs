@@ -134,10 +134,11 @@ pub fn size(workload: &Workload) -> Result<(), Problem> {
 
     let name = &workload.name;
     let last = |count: i32| (count - 1).max(0);
-    let pod_names = workload
-        .groups
-        .iter()
-        .map(|group| format!("-{}-{}-{}", group.name, last(group.replicas), last(group.pods)).len() + POD_SUFFIX);
+    let pod_names = workload.groups.iter().map(|group| {
+        let job = format!("-{}-{}", group.name, last(group.replicas)).len();
+        // Only an Indexed Job's pods have host names that must hold all of it.
+        if group.is_indexed() { job + format!("-{}", last(group.pods)).len() + POD_SUFFIX } else { job }
+    });
     let claims = workload.set.volume_claim_policies.iter().flat_map(|policy| &policy.templates);
     let claim_names = claims.map(|claim| claim.metadata.name.as_ref().map_or(0, String::len) + 1);
     let mut longest = limits::NAME.saturating_sub(pod_names.chain(claim_names).max().unwrap_or(0));
@@ -157,9 +158,8 @@ pub fn size(workload: &Workload) -> Result<(), Problem> {
     {
         let exists = (0..group.replicas).contains(&coordinator.job_index.unwrap_or(0))
             && (0..group.pods).contains(&coordinator.pod_index.unwrap_or(0));
-        let indexed = group.job.completion_mode.as_deref() != Some("NonIndexed");
         require!(
-            exists && indexed,
+            exists && group.is_indexed(),
             "coordinator.jobIndex and podIndex must point to a pod of the Indexed replicated job {}",
             group.name
         );

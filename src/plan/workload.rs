@@ -50,8 +50,26 @@ pub struct Group {
     pub pod: PodSpec,
 }
 
+/// What `resourcesPerNode` does to the resources that the runtime gives.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Resources {
+    /// It is merged into them by key, under an ML policy only, as in Kubeflow Trainer 2.3.
+    Merged,
+    /// It takes their place, as in Trainer 2.2, which Kueue 0.19 is built on.
+    Replaced,
+}
+
 impl Workload {
     pub fn new(name: &str, spec: &TrainJobSpec, runtime: RuntimeSpec) -> Result<Self, Problem> {
+        Self::read(name, spec, runtime, Resources::Merged)
+    }
+
+    pub(crate) fn read(
+        name: &str,
+        spec: &TrainJobSpec,
+        runtime: RuntimeSpec,
+        resources: Resources,
+    ) -> Result<Self, Problem> {
         let RuntimeSpec { ml_policy, pod_group_policy, template } = runtime;
         let mut set = template.spec;
         let groups = std::mem::take(&mut set.replicated_jobs).into_iter().map(Group::from).collect();
@@ -62,12 +80,8 @@ impl Workload {
 
         patches::apply(&mut workload, spec)?;
         validate::templates(&workload)?;
-        require!(
-            spec.trainer.is_none() || workload.trainer().is_some(),
-            "spec.trainer has nothing to apply to: no replicated job of the runtime has the label {}: trainer",
-            keys::ANCESTOR_STEP
-        );
-        workload.size(trainer, ml_policy.as_ref());
+        workload.size(trainer, ml_policy.as_ref(), resources);
+        workload.without_effect.extend(ineffective_fields(&workload, trainer, ml_policy.as_ref()));
         validate::size(&workload)?;
         validate::quantities(&workload)?;
         if let Some(ml_policy) = &ml_policy {
@@ -112,59 +126,71 @@ impl Workload {
     }
 
     /// Pod counts and resources are Kubeflow's, oddities included, because Kueue charges quota by those.
-    fn size(&mut self, trainer: &Trainer, ml_policy: Option<&MlPolicy>) {
+    fn size(&mut self, trainer: &Trainer, ml_policy: Option<&MlPolicy>, resources: Resources) {
         let mpi = ml_policy.and_then(|policy| policy.mpi.as_ref());
         let launcher_is_node = mpi.is_some_and(|mpi| mpi.run_launcher_as_node);
-        for group in &mut self.groups {
+        let first_trainer = self.groups.iter().position(Group::is_trainer);
+        for (index, group) in self.groups.iter_mut().enumerate() {
             let is_worker = mpi.is_some() && group.name == keys::NODE;
             if let Some(policy) = ml_policy.filter(|_| group.is_trainer()) {
                 group.pods = policy.num_nodes.unwrap_or(1).max(1);
             }
             match trainer.num_nodes {
                 Some(nodes) if is_worker && launcher_is_node => group.pods = nodes.saturating_sub(1).max(1),
-                Some(nodes) if is_worker || mpi.is_none() && group.is_trainer() => group.pods = nodes,
+                Some(nodes) if is_worker || mpi.is_none() && Some(index) == first_trainer => group.pods = nodes,
                 _ => {}
             }
-            if ml_policy.is_some()
-                && (group.is_trainer() || is_worker && launcher_is_node)
-                && let Some(container) = group.container(keys::NODE)
-            {
-                container.resources.merge_from(trainer.resources_per_node.clone());
+            let runs_ranks = group.is_trainer() || is_worker && launcher_is_node;
+            let asked = trainer.resources_per_node.clone().filter(|_| runs_ranks);
+            let Some((container, asked)) = group.container(keys::NODE).zip(asked) else { continue };
+            match resources {
+                Resources::Merged if ml_policy.is_none() => {}
+                Resources::Merged => container.resources.merge_from(Some(asked)),
+                Resources::Replaced => {
+                    let own = container.resources.get_or_insert_default();
+                    (own.requests, own.limits) = (asked.requests, asked.limits);
+                }
             }
-        }
-        if ml_policy.is_none() && trainer.resources_per_node.is_some() {
-            self.without_effect.push(
-                "spec.trainer.resourcesPerNode has no effect, as in Kubeflow Trainer: the runtime needs an mlPolicy."
-                    .into(),
-            );
         }
     }
 
     fn override_trainer(&mut self, trainer: &Trainer, ml_policy: Option<&MlPolicy>) {
-        let Some(container) = self.trainer_container() else { return };
-        container.image = trainer.image.clone().or(container.image.take());
-        if !policy::writes_command(ml_policy, trainer) {
-            container.command = trainer.command.clone().or(container.command.take());
+        for container in self.step_containers(keys::TRAINER, keys::NODE) {
+            container.image = trainer.image.clone().or(container.image.take());
+            if !policy::writes_command(ml_policy, trainer) {
+                container.command = trainer.command.clone().or(container.command.take());
+            }
+            container.args = trainer.args.clone().or(container.args.take());
+            env::set(container, trainer.env.iter().cloned());
         }
-        container.args = trainer.args.clone().or(container.args.take());
-        env::set(container, trainer.env.iter().cloned());
     }
 
     fn initialize(&mut self, step: &str, initializer: Option<Initializer>) -> Result<(), Problem> {
         let Some(Initializer { storage_uri, env: variables, secret_ref }) = initializer else { return Ok(()) };
         let field = step.trim_end_matches("-initializer");
-        let group = self.groups.iter_mut().find(|group| group.step == Some(step));
-        let Some(container) = group.and_then(|group| group.container(step)) else {
-            return Err(Problem::invalid(format!(
-                "spec.initializer.{field} needs a runtime with a {step} replicated job and container"
-            )));
-        };
-        env::set(container, storage_uri.map(|uri| env::literal("STORAGE_URI", uri)).into_iter().chain(variables));
-        if let Some(secret) = secret_ref {
-            let secret_ref = Some(SecretEnvSource { name: secret.name, optional: None });
-            container.env_from.get_or_insert_default().push(EnvFromSource { secret_ref, ..EnvFromSource::default() });
+        if self.groups.iter().all(|group| group.step != Some(step)) {
+            // Kubeflow Trainer looks for the name when it validates, and for the label when it builds.
+            let is_named = self.group(step).is_some_and(|group| group.container(step).is_some());
+            require!(is_named, "spec.initializer.{field} needs a runtime with a {step} replicated job and container");
+            self.without_effect.push(no_effect(&format!("spec.initializer.{field}"), &needs_label(step)));
+        }
+        for container in self.step_containers(step, step) {
+            let uri = storage_uri.iter().map(|uri| env::literal("STORAGE_URI", uri));
+            env::set(container, uri.chain(variables.iter().cloned()));
+            if let Some(secret) = &secret_ref {
+                let secret_ref = Some(SecretEnvSource { name: secret.name.clone(), optional: None });
+                container.env_from.get_or_insert_default().push(EnvFromSource { secret_ref, ..Default::default() });
+            }
         }
         Ok(())
+    }
+
+    /// The container of that name in every replicated job that is labelled as that step.
+    fn step_containers(&mut self, step: &str, name: &str) -> impl Iterator<Item = &mut Container> {
+        self.groups
+            .iter_mut()
+            .filter(move |group| group.step == Some(step))
+            .filter_map(move |group| group.container(name))
     }
 
     /// Starting in order is the same as waiting for every earlier replicated job to be ready.
@@ -179,9 +205,46 @@ impl Workload {
     }
 }
 
+/// The fields of `spec.trainer` that Kubeflow Trainer accepts on this runtime, and then does nothing with.
+fn ineffective_fields(workload: &Workload, trainer: &Trainer, ml_policy: Option<&MlPolicy>) -> Option<String> {
+    let sizes = trainer.resources_per_node.is_some();
+    if workload.trainer().is_some() {
+        let is_unsized = sizes && ml_policy.is_none();
+        return is_unsized.then(|| no_effect("spec.trainer.resourcesPerNode", "the runtime needs an mlPolicy"));
+    }
+    // The MPI policy finds its workers by name.
+    let has_workers = workload.groups.iter().any(|group| group.name == keys::NODE);
+    let mpi = ml_policy.and_then(|policy| policy.mpi.as_ref()).filter(|_| has_workers);
+    let reaches_workers = mpi.is_some_and(|mpi| mpi.run_launcher_as_node);
+    let fields = [
+        ("image", trainer.image.is_some()),
+        ("command", trainer.command.is_some()),
+        ("args", trainer.args.is_some()),
+        ("env", !trainer.env.is_empty() && mpi.is_none()),
+        ("numNodes", trainer.num_nodes.is_some() && mpi.is_none()),
+        ("numProcPerNode", trainer.num_proc_per_node.is_some() && mpi.is_none()),
+        ("resourcesPerNode", sizes && !reaches_workers),
+    ];
+    let fields: Vec<_> =
+        fields.iter().filter(|(_, lost)| *lost).map(|(name, _)| format!("spec.trainer.{name}")).collect();
+    (!fields.is_empty()).then(|| no_effect(&fields.join(", "), &needs_label(keys::TRAINER)))
+}
+
+pub(super) fn no_effect(fields: &str, why: &str) -> String {
+    format!("{fields} {} no effect, as in Kubeflow Trainer: {why}.", if fields.contains(',') { "have" } else { "has" })
+}
+
+fn needs_label(step: &str) -> String {
+    format!("no Job template of the runtime has the label {}: {step}", keys::ANCESTOR_STEP)
+}
+
 impl Group {
     pub fn is_trainer(&self) -> bool {
         self.step == Some(keys::TRAINER)
+    }
+
+    pub(crate) fn is_indexed(&self) -> bool {
+        self.job.completion_mode.as_deref() != Some("NonIndexed")
     }
 
     pub fn container(&mut self, name: &str) -> Option<&mut Container> {
@@ -191,12 +254,10 @@ impl Group {
 
 impl From<ReplicatedJob> for Group {
     fn from(replicated: ReplicatedJob) -> Self {
+        let step = replicated.step();
         let (job_meta, mut job) =
             (replicated.template.metadata.unwrap_or_default(), replicated.template.spec.unwrap_or_default());
         let pod = std::mem::take(&mut job.template);
-        let label = job_meta.labels.as_ref().and_then(|labels| labels.get(keys::ANCESTOR_STEP));
-        let steps = [keys::TRAINER, keys::DATASET_INITIALIZER, keys::MODEL_INITIALIZER];
-        let step = steps.into_iter().find(|step| label.is_some_and(|label| label == step));
         Self {
             name: replicated.name,
             group_name: replicated.group_name,
@@ -208,6 +269,74 @@ impl From<ReplicatedJob> for Group {
             job,
             pod_meta: pod.metadata.unwrap_or_default(),
             pod: pod.spec.unwrap_or_default(),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+    use crate::testing::{from, replicated_job, runtime, train_job};
+
+    fn merged(policy: Value, jobs: &[(&str, Option<&str>)], mut spec: Value) -> Result<Workload, Problem> {
+        spec["runtimeRef"] = json!({"name": "r"});
+        let jobs: Vec<_> = jobs.iter().map(|(name, step)| replicated_job(name, *step)).collect();
+        Workload::new("mnist", &train_job(spec).spec().unwrap(), from(runtime(policy, json!({"replicatedJobs": jobs}))))
+    }
+
+    #[test]
+    fn every_layout_of_labels_is_sized_and_overridden_as_in_kubeflow() {
+        let (torch, mpi, trainer) = (json!({"torch": {}}), json!({"mpi": {}}), Some("trainer"));
+        let cases: [(_, &[_], &[(i32, bool)], _); 6] = [
+            (&torch, &[("node", trainer)], &[(4, true)], ""),
+            (&torch, &[("node", None)], &[(1, false)], "spec.trainer.image, spec.trainer.numNodes have no effect"),
+            (&torch, &[("node", Some("other"))], &[(1, false)], "spec.trainer.image, spec.trainer.numNodes have"),
+            (&torch, &[("a", trainer), ("b", trainer)], &[(4, true), (1, true)], ""),
+            (&Value::Null, &[("a", None), ("b", trainer)], &[(1, false), (4, true)], ""),
+            (
+                &mpi,
+                &[("launcher", None), ("node", None)],
+                &[(1, false), (4, false)],
+                "spec.trainer.image has no effect",
+            ),
+        ];
+        for (policy, jobs, expected, warning) in cases {
+            let workload = merged(policy.clone(), jobs, json!({"trainer": {"numNodes": 4, "image": "mine"}})).unwrap();
+            let has_image = |group: &Group| group.pod.containers[0].image.as_deref() == Some("mine");
+            let groups: Vec<_> = workload.groups.iter().map(|group| (group.pods, has_image(group))).collect();
+            assert_eq!(groups, expected, "{jobs:?}");
+            let said = workload.without_effect.join(" ");
+            assert!(said.starts_with(warning) && said.is_empty() == warning.is_empty(), "{jobs:?}: {said}");
+        }
+    }
+
+    #[test]
+    fn an_initializer_needs_the_label_to_take_effect_and_the_name_to_be_accepted() {
+        let step = keys::MODEL_INITIALIZER;
+        let uri = |jobs: &[(&str, Option<&str>)]| {
+            let workload =
+                merged(Value::Null, jobs, json!({"initializer": {"model": {"storageUri": "s3://m"}}})).ok()?;
+            let container = &workload.groups[0].pod.containers[0];
+            Some((env::find(container, "STORAGE_URI").is_some(), workload.without_effect.len()))
+        };
+        assert_eq!(uri(&[("fetch", Some(step))]), Some((true, 0)));
+        assert_eq!(uri(&[(step, None)]), Some((false, 1)));
+        assert_eq!(uri(&[("fetch", None)]), None);
+    }
+
+    #[test]
+    fn kueues_tolerations_join_the_runtimes_and_anyone_elses_replace_them() {
+        for (manager, expected) in [(keys::KUEUE_MANAGER, &["own", "added"][..]), ("a.b/c", &["added"])] {
+            let patch = |manager: &str, key: &str| {
+                let pod = json!({"spec": {"template": {"spec": {"tolerations": [{"key": key}]}}}});
+                let jobs = json!({"replicatedJobs": [{"name": "node", "template": pod}]});
+                json!({"manager": manager, "trainingRuntimeSpec": {"template": {"spec": jobs}}})
+            };
+            let spec = json!({"runtimePatches": [patch("x.y/z", "own"), patch(manager, "added")]});
+            let pod = merged(Value::Null, &[("node", None)], spec).unwrap().groups.remove(0).pod;
+            assert_eq!(Vec::from_iter(pod.tolerations.into_iter().flatten().filter_map(|it| it.key)), expected);
         }
     }
 }

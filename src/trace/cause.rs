@@ -6,8 +6,8 @@ use jiff::Timestamp;
 
 use super::redact;
 use crate::api::{
-    record::{Failure, Stall},
-    seen::{Run, SeenJob, SeenPod},
+    record::{Failure, Stall, Wait},
+    seen::{Run, SeenJob, SeenPod, SeenTrainJob},
 };
 
 pub const UNSCHEDULABLE: &str = "Unschedulable";
@@ -56,6 +56,18 @@ pub fn job_stall(job: &SeenJob) -> Option<Stall> {
         pod: None,
         reason: "FailedCreate".into(),
         message: redact::message(&redact::denial(message)),
+    })
+}
+
+/// A Job that someone else has suspended, which we never undo.
+pub(crate) fn held(job: &SeenJob, train_job: &SeenTrainJob) -> Option<Stall> {
+    // When Kueue evicts a job, it suspends the TrainJob a moment later.
+    let is_evicted = train_job.holds_quota && train_job.workload.as_ref().is_none_or(|it| it.admitted.is_none());
+    (job.is_suspended_by_another(train_job) && !is_evicted).then(|| Stall {
+        replicated_job: job.replicated_job.clone(),
+        pod: None,
+        reason: "JobSuspended".into(),
+        message: format!("someone else suspended Job {}; resume it, or suspend and resume the TrainJob", job.name),
     })
 }
 
@@ -156,5 +168,16 @@ impl fmt::Display for Failure {
             )?;
         }
         Ok(())
+    }
+}
+
+impl fmt::Display for Wait {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match (&self.preempted_by, &self.eviction) {
+            (Some(preemptor), _) => write!(f, "preempted by {preemptor}, and back in")?,
+            (None, Some(eviction)) => write!(f, "evicted ({eviction}), and back in")?,
+            (None, None) => write!(f, "in")?,
+        }
+        write!(f, " queue {}, where Kueue says: {}", self.queue, self.message.trim_end_matches('.'))
     }
 }

@@ -2,9 +2,9 @@
 
 use jiff::Timestamp;
 
-use super::{breakdown, budget::EARLY, cause, timeline};
+use super::{breakdown, budget::EARLY, cause, redact, timeline};
 use crate::api::{
-    record::{Launch, Origin, Record, Spell, Stall, State, Stint, Totals},
+    record::{Launch, Origin, Record, Spell, Stall, State, Stint, Totals, Wait},
     seen::{Family, SeenPod},
 };
 
@@ -32,8 +32,11 @@ impl Record {
         self.note_launches(family);
         let Some(stint) = self.open_stint() else { return };
         let pods = self.pods_of(stint, family);
-        let failures =
-            self.first_failure().cloned().into_iter().chain(pods.iter().filter_map(|pod| cause::failure(pod)));
+        // Kueue suspends an evicted job's Jobs itself, and can do so before the TrainJob shows it.
+        let is_suspended = |pod: &SeenPod| family.jobs.iter().any(|job| job.suspended && job.uid == pod.job_uid);
+        let failure =
+            |pod: &&SeenPod| cause::failure(pod).filter(|it| it.reason != cause::DELETED || !is_suspended(pod));
+        let failures = self.first_failure().cloned().into_iter().chain(pods.iter().filter_map(failure));
         if let Some(first) = cause::first(failures) {
             self.failures.retain(|failure| failure.attempt != first.attempt);
             push_bounded(&mut self.failures, first);
@@ -88,7 +91,7 @@ impl Record {
     pub fn follow_suspension(&mut self, family: &Family, now: Timestamp) {
         match (family.train_job.suspend, self.is_suspended()) {
             (true, false) => self.suspend(family, now),
-            (false, true) => self.resume(now),
+            (false, true) => self.resume(family, now),
             _ => {}
         }
     }
@@ -112,8 +115,8 @@ impl Record {
         self.enter(State::Suspended, None, now);
     }
 
-    fn resume(&mut self, now: Timestamp) {
-        let from = self.end_spell(now);
+    fn resume(&mut self, family: &Family, now: Timestamp) {
+        let from = self.end_spell(family, now);
         self.begin_stint(from);
         self.enter(State::Pending, None, now);
     }
@@ -143,7 +146,7 @@ impl Record {
         }
         // Kubernetes' times are whole seconds, and ours are not.
         let at = self.launches.iter().map(|launch| launch.time).fold(at, Timestamp::max);
-        let at = self.end_spell(at);
+        let at = self.end_spell(family, at);
         let at = self.end_stint(family, reason, at);
         self.enter(state, (state == State::Failed).then(|| (reason.into(), message)), at);
     }
@@ -151,7 +154,7 @@ impl Record {
     /// Closes the open spell or stint in passing, so that the totals reach up to `now`.
     pub fn totals_until(&self, family: &Family, now: Timestamp) -> Totals {
         let mut record = self.clone();
-        record.end_spell(now);
+        record.end_spell(family, now);
         record.end_stint(family, "", now);
         record.totals
     }
@@ -176,7 +179,9 @@ impl Record {
         let waiting = pods.into_iter().filter(|pod| !pod.has_ended() && pod.deletion_requested.is_none());
         let attempt = self.open_stint().map(|stint| stint.attempt);
         let jobs = family.jobs.iter().filter(move |job| Some(job.attempt) == attempt);
-        waiting.filter_map(cause::stall).chain(jobs.filter_map(|job| cause::job_stall(job)))
+        waiting
+            .filter_map(cause::stall)
+            .chain(jobs.filter_map(|job| cause::job_stall(job).or_else(|| cause::held(job, &family.train_job))))
     }
 
     /// The first sighting of a stall like this one. Its message is used from then on, so that spans stay the same.
@@ -211,7 +216,18 @@ impl Record {
         until
     }
 
-    fn end_spell(&mut self, at: Timestamp) -> Timestamp {
+    /// Why Kueue holds the job now.
+    pub(crate) fn current_wait(&self, family: &Family) -> Option<Wait> {
+        let spell = self.spells.last().filter(|spell| spell.until.is_none())?;
+        let wait = family.train_job.workload.as_ref()?.wait_since(spell.from)?;
+        Some(Wait { spell: spell.index, message: redact::message(&wait.message), ..wait.clone() })
+    }
+
+    /// Kueue's reason changes with every neighbour that comes and goes, so it is stored only here, at no extra write.
+    fn end_spell(&mut self, family: &Family, at: Timestamp) -> Timestamp {
+        if let Some(wait) = self.current_wait(family) {
+            push_bounded(&mut self.waits, wait);
+        }
         let Some(spell) = self.spells.last_mut().filter(|spell| spell.until.is_none()) else { return at };
         let until = *spell.until.insert(at.max(spell.from));
         self.totals.queued_millis += until.as_millisecond() - spell.from.as_millisecond();

@@ -12,7 +12,7 @@ use super::{
     span::{Span, attributes, names},
 };
 use crate::api::{
-    record::{Origin, Record, State, Stint},
+    record::{Origin, Record, State, Stint, Wait},
     seen::{Family, SeenPod},
 };
 
@@ -34,10 +34,12 @@ pub fn spans(family: &Family, record: &Record, now: Option<Timestamp>) -> Vec<Sp
         if let Some(end) = spell.until.or(now) {
             let span =
                 Span::marker(names::QUEUED, ids::span_id(&job.uid, names::QUEUED, spell.index), parent, spell.from);
-            spans.push(
-                Span { open: spell.until.is_none(), ..span.until(end) }
-                    .with("traintrace.spell", i64::from(spell.index)),
-            );
+            let span = Span { open: spell.until.is_none(), ..span.until(end) };
+            let wait = match spell.until {
+                Some(_) => record.waits.iter().find(|wait| wait.spell == spell.index).cloned(),
+                None => record.current_wait(family),
+            };
+            spans.push(wait.into_iter().fold(span.with("traintrace.spell", i64::from(spell.index)), with_wait));
         }
     }
     for launch in &record.launches {
@@ -59,6 +61,14 @@ pub fn spans(family: &Family, record: &Record, now: Option<Timestamp>) -> Vec<Sp
         spans.push(life(family, record, parent));
     }
     spans
+}
+
+fn with_wait(span: Span, wait: Wait) -> Span {
+    span.with("traintrace.queue.name", wait.queue)
+        .with("traintrace.queue.reason", wait.reason)
+        .with("traintrace.queue.message", wait.message)
+        .with_some("traintrace.queue.eviction", wait.eviction)
+        .with_some("traintrace.queue.preempted_by", wait.preempted_by)
 }
 
 /// The pods of a stint that are traced in full, and the quota that pays for each.

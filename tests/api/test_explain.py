@@ -6,10 +6,11 @@ import subprocess
 import pytest
 
 from harness.operator import clean_env
+from harness.proxy import Refuse
 from harness.testbed import OPERATOR_NAMESPACE
 from harness.tools import binaries
 from harness.trainjobs import delivered, ended, launch, reach, submit, trace_id
-from harness.workload import fragile_job, resource, runtime, trainjob
+from harness.workload import Caller, fragile_job, resource, runtime, trainjob
 
 pytestmark = pytest.mark.usefixtures("operator")
 
@@ -126,3 +127,15 @@ def test_an_unknown_job_is_one_line_and_a_failure(kube, plugin):
     done = plugin("explain", "ghost")
     assert (done.returncode, done.stdout) == (1, "")
     assert "ghost" in done.stderr and kube.namespace in done.stderr and "Usage" not in done.stderr
+
+
+def test_a_new_jobs_trace_id_is_shown_before_it_has_a_status(
+    kube, operator, start_operator, proxy, plugin
+):
+    operator.stop()
+    proxy.intercept = lambda r: Refuse(500) if r.resource == "trainjobs/status" else None
+    start_operator(via=proxy)
+    launch(kube, trainjob(caller=(caller := Caller())))
+    assert "status" not in kube.get("TrainJob", "train")
+    assert json.loads(plugin("explain", "train", "-o", "json").stdout)["traceId"] == caller.trace_id
+    assert json.loads(plugin("list", "-o", "json").stdout)[0]["traceId"] == caller.trace_id

@@ -3,6 +3,7 @@
 import pytest
 
 from harness.kube import ApiError
+from harness.testbed import our_crds
 from harness.trainjobs import children, launch, reach, submit, warnings
 from harness.wait import until
 from harness.workload import pod_patch, replicated_job, resource, runtime, trainjob, variables
@@ -98,6 +99,15 @@ INVALID = {
         runtime(successPolicy={"operator": "All", "targetReplicatedJobs": ["ghost"]}),
         "successPolicy",
     ),
+    "success target with no Job": (
+        None,
+        runtime(
+            replicated_job(),
+            replicated_job("idle", None, replicas=0),
+            successPolicy={"operator": "All", "targetReplicatedJobs": ["idle"]},
+        ),
+        "replicas 0",
+    ),
     "unknown rule target": (None, rule(targetReplicatedJobs=["ghost"]), "failurePolicy"),
     "unknown rule reason": (None, rule(onJobFailureReasons=["Tired"]), "Tired"),
     "bad rule pattern": (
@@ -145,6 +155,18 @@ def test_an_invalid_job_is_refused_by_name_and_gets_no_child(kube, case):
     assert blocked["reason"] == "InvalidSpec" and word in blocked["message"]
     assert word in kube.wait_event(name, "InvalidSpec")["message"]
     assert children(kube, name) == set()
+
+
+def test_a_runtime_with_no_trainer_label_runs_as_in_kubeflow_with_a_warning(kube, kubelet):
+    launch(kube, trainjob(nodes=4), runtime(replicated_job(step=None, job={"parallelism": 2})))
+    kubelet.pods("train", 2)
+    assert "spec.trainer.numNodes" in kube.wait_event("train", "FieldWithoutEffect")["message"]
+
+
+def test_what_jobset_accepts_is_not_refused(kube):
+    unnamed = {"rules": [{"name": "", "action": "FailJobSet"}] * 2}
+    on = runtime(replicated_job(job={"completionMode": "NonIndexed"}), failurePolicy=unnamed)
+    launch(kube, trainjob("a" * 56, runtimePatches=[pod_patch(metadata={"name": "mine"})]), on)
 
 
 def test_the_longest_name_that_is_offered_works(kube, kubelet):
@@ -235,9 +257,32 @@ def test_a_misspelt_pod_field_is_not_dropped_silently(kube):
     assert "nodeSelectr" in reach(kube, "Blocked")["message"]
 
 
+def submit_unchecked(kube, job, on=None):
+    """As under an earlier CRD, which let anything stand for a quantity."""
+
+    def lax(schema):
+        if isinstance(schema, dict) and "maxProperties" in schema and "not" in schema:
+            return {"x-kubernetes-preserve-unknown-fields": True}
+        if isinstance(schema, dict):
+            return {key: lax(value) for key, value in schema.items()}
+        return [lax(item) for item in schema] if isinstance(schema, list) else schema
+
+    def submitted():
+        try:
+            return submit(kube, job, on)
+        except ApiError as error:
+            raise AssertionError(error) from None
+
+    kube.install_crds(lax(our_crds()))
+    try:
+        until(submitted, "the API server to take up the schema")
+    finally:
+        kube.install_crds(our_crds())
+
+
 def test_a_stored_runtime_that_cannot_be_read_stalls_no_other(kube, operator):
     odd = {"resources": {"limits": {"cpu": {"not": "a quantity"}}}}
-    submit(kube, trainjob("bad"), runtime(replicated_job(container=odd)))
+    submit_unchecked(kube, trainjob("bad"), runtime(replicated_job(container=odd)))
     operator.restart()
     launch(kube, trainjob(runtime="good"), runtime(name="good"))
     blocked = reach(kube, "Blocked", "bad")
@@ -246,7 +291,7 @@ def test_a_stored_runtime_that_cannot_be_read_stalls_no_other(kube, operator):
 
 def test_a_stored_job_that_cannot_be_read_is_reported_and_stalls_no_other(kube, operator):
     source = {"resourceFieldRef": {"resource": "limits.cpu", "divisor": {"not": "a quantity"}}}
-    submit(kube, trainjob("bad", trainer={"env": [{"name": "A", "valueFrom": source}]}))
+    submit_unchecked(kube, trainjob("bad", trainer={"env": [{"name": "A", "valueFrom": source}]}))
     operator.restart()
     launch(kube)
     assert reach(kube, "Blocked", "bad")["message"]

@@ -2,12 +2,15 @@
 
 import codecs
 import json
+import subprocess
 
 import pytest
 import yaml
 
 from harness.kube import load_all
+from harness.operator import clean_env, peak_mib
 from harness.render import traintrace
+from harness.tools import binaries
 from harness.workload import env, replicated_job, resource, runtime, trainjob
 
 JOB, RUNTIME = trainjob(nodes=2), runtime()
@@ -38,6 +41,12 @@ SAVED = {
     "bom": codecs.BOM_UTF8 + BOTH.encode(),
     "utf-16 from powershell": BOTH.replace("\n", "\r\n").encode("utf-16"),
     "anchors": ANCHORED.encode(),
+    "1,100 documents": yaml.safe_dump_all(
+        [*(resource("ConfigMap", f"c{n}", data={"a": "b"}) for n in range(1100)), RUNTIME, JOB]
+    ).encode(),
+    "generated name": yaml.safe_dump_all(
+        [RUNTIME, JOB | {"metadata": {"generateName": "train-"}}]
+    ).encode(),
     "other kinds too": yaml.safe_dump_all([resource("Namespace", "a"), RUNTIME, JOB]).encode(),
 }
 
@@ -84,6 +93,17 @@ def test_what_is_rendered_can_be_applied_and_text_stays_text(bed):
     assert json.loads(bed.kubectl("create", "-f", "-", *flags, path, stdin=output)) == words
 
 
+def test_a_great_deal_of_output_is_streamed(tmp_path):
+    big = replicated_job("big", None, container={"args": ["a" * 900_000]}, replicas=999)
+    (path := tmp_path / "job.json").write_text(json.dumps([runtime(big, replicated_job()), JOB]))
+    command = [binaries() / "traintrace", "render", "-f", path]
+    with subprocess.Popen(command, env=clean_env(), stdout=subprocess.PIPE) as rendering:
+        assert len(rendering.stdout.read(5_000_000)) == 5_000_000
+        assert peak_mib(rendering.pid) < 200
+        rendering.stdout.close()
+    assert rendering.returncode == 0
+
+
 def dumped(*objects):
     return yaml.safe_dump_all(objects).encode()
 
@@ -99,6 +119,9 @@ REFUSED = {
     "negative nodes": (dumped(RUNTIME, trainjob(nodes=-1)), "numNodes"),
     "bad name": (dumped(RUNTIME, trainjob("Train_1")), "metadata.name"),
     "long name": (dumped(RUNTIME, trainjob("a" * 60)), "48"),
+    "long generated name": (dumped(RUNTIME, JOB | {"metadata": {"generateName": "a" * 44}}), "48"),
+    "misspelt kind": (dumped(RUNTIME, JOB, trainjob("b") | {"kind": "Trainjob"}), "Trainjob b"),
+    "trainer replicas": (dumped(runtime(replicated_job(replicas=2)), JOB), "replicas 2"),
     "bad pod": (dumped(runtime(replicated_job(container={"args": 7})), JOB), "args"),
     "alias bomb": (BOMB.encode(), ""),
     "deep nesting": (b"[" * 100_000, ""),

@@ -16,8 +16,13 @@ GANGS = {
     "coscheduling": open_crd("scheduling.x-k8s.io", "v1alpha1", "PodGroup"),
     "volcano": open_crd("scheduling.volcano.sh", "v1beta1", "PodGroup"),
 }
-# Admission checks this one, for blockOwnerDeletion, so no request ever names it.
-IMPLICIT = {("trainer.kubeflow.org", "trainjobs/finalizers", "update")}
+JOBSETS = "jobsets.jobset.x-k8s.io"
+WORKLOADS = open_crd("kueue.x-k8s.io", "v1beta2", "Workload")
+# No request names these. They are checked for blockOwnerDeletion, and for an apply that creates.
+IMPLICIT = {
+    ("trainer.kubeflow.org", "trainjobs/finalizers", "update"),
+    ("apiextensions.k8s.io", "customresourcedefinitions", "create"),
+}
 
 
 def granted(release):
@@ -59,11 +64,14 @@ def assert_exactly_enough(release, operator):
 
 def test_standalone_mode(release):
     kube = release.home.within("default")
-    kube.install_crds(list(GANGS.values()))
+    kube.install_crds([*GANGS.values(), WORKLOADS])
     release.install(webhook={"enabled": True}, progress={"enabled": True})
     # A job from before the operator started may have a snapshot or a JobSet to look into.
     kube.create(trainjob("earlier", "torch-distributed", "ClusterTrainingRuntime"))
+    kube.delete("CustomResourceDefinition", JOBSETS)
+    kube.wait_gone("CustomResourceDefinition", JOBSETS)
     operator = release.replica()
+    kube.wait("CustomResourceDefinition", JOBSETS)
 
     kube.create(resource("PriorityClass", "high", value=1))
     mounts = {"volumeMounts": [{"name": "data", "mountPath": "/data"}]}
@@ -80,6 +88,12 @@ def test_standalone_mode(release):
         for phase in ("active", "complete"):
             kube.patch("Job", f"{gang}-node-0", job_status(phase, 1), "status")
         ended(kube, "Complete", gang)
+
+        # A Job that is made again after an edit finds its PodGroup, and brings that up to date.
+        kube.create(trainjob(f"{gang}-edited", runtime=gang))
+        kube.wait("Job", f"{gang}-edited-node-0")
+        kube.patch("TrainJob", f"{gang}-edited", {"spec": {"labels": {"a": "b"}}})
+        kube.delete("Job", f"{gang}-edited-node-0")
 
     kube.create(trainjob("mpi", "mpi-distributed", "ClusterTrainingRuntime", nodes=2))
     kube.wait("Job", "mpi-node-0")
@@ -103,7 +117,7 @@ def test_standalone_mode(release):
 
 def test_observe_mode(release):
     kube = release.home.within("default")
-    kube.install_crds(kubeflow_crds())
+    kube.install_crds([*kubeflow_crds(), WORKLOADS])
     release.install(mode="observe")
     operator = release.replica()
 

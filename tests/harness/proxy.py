@@ -50,6 +50,7 @@ class Refuse:
 
     status: int
     retry_after: int | None = None
+    message: str = "injected fault"
 
 
 @dataclass(frozen=True)
@@ -129,9 +130,9 @@ class Proxy(ThreadingHTTPServer):
         return [r for r in self.requests if (r.method, r.resource) == (method, resource)]
 
 
-def _failure(status: int) -> dict[str, Any]:
+def _failure(status: int, message: str = Refuse.message) -> dict[str, Any]:
     reason = _REASONS.get(status, "InternalError")
-    details = {"status": "Failure", "code": status, "reason": reason, "message": "injected fault"}
+    details = {"status": "Failure", "code": status, "reason": reason, "message": message}
     return {"apiVersion": "v1", "kind": "Status", "metadata": {}} | details
 
 
@@ -156,7 +157,9 @@ class _Handler(BaseHTTPRequestHandler):
             headers = {"Content-Type": "application/json"}
             if fault.retry_after:
                 headers["Retry-After"] = str(fault.retry_after)
-            self._reply(fault.status, headers, json.dumps(_failure(fault.status)).encode())
+            self._reply(
+                fault.status, headers, json.dumps(_failure(fault.status, fault.message)).encode()
+            )
             return
         headers = {
             key: self.headers[key] for key in ("Accept", "Content-Type") if self.headers[key]

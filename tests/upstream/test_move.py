@@ -12,10 +12,7 @@ from upstream.manifests import objects
 
 KINDS = ("TrainJob", "TrainingRuntime", "ClusterTrainingRuntime")
 TRAINJOBS = "trainjobs.trainer.kubeflow.org"
-TRAINER_RULES = (
-    "/spec/versions/0/schema/openAPIV3Schema/properties/spec/properties/trainer"
-    "/x-kubernetes-validations"
-)
+TRAINER_RULES = "/spec/versions/0/schema/openAPIV3Schema/x-kubernetes-validations"
 HALF_A_CPU = {"resourcesPerNode": {"limits": {"cpu": 0.5}}}
 
 

@@ -37,6 +37,10 @@ metadata:
 {{ if eq .Values.mode "standalone" }}true{{ end }}
 {{- end }}
 
+{{- define "traintrace.jobSetIfMissing" -}}
+{{ if and (include "traintrace.standalone" .) (kindIs "invalid" .Values.kueue.jobSetCRD) (or .Values.clusterRuntimes (not .Values.watchNamespace)) }}true{{ end }}
+{{- end }}
+
 {{- define "traintrace.webhook" -}}
 {{ if or .Values.webhook.enabled (eq .Values.mode "observe") }}true{{ end }}
 {{- end }}

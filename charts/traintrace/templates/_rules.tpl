@@ -6,6 +6,7 @@
 - {apiGroups: [traintrace.dev], resources: [tracingpolicies], verbs: [list, watch]}
 - {apiGroups: [""], resources: [pods], verbs: [list, watch]}
 - {apiGroups: [""], resources: [events], verbs: [list, watch, create]}
+- {apiGroups: [kueue.x-k8s.io], resources: [workloads], verbs: [list, watch]}
 {{- if include "traintrace.standalone" . }}
 - {apiGroups: [trainer.kubeflow.org], resources: [trainingruntimes], verbs: [list, watch]}
 - {apiGroups: [trainer.kubeflow.org], resources: [trainjobs], verbs: [get]}
@@ -15,7 +16,7 @@
 - {apiGroups: [""], resources: [services], verbs: [get, list, watch, create, delete]}
 - {apiGroups: [""], resources: [configmaps, secrets], verbs: [get, create]}
 - {apiGroups: [""], resources: [persistentvolumeclaims], verbs: [get, create, delete]}
-- {apiGroups: [scheduling.x-k8s.io, scheduling.volcano.sh], resources: [podgroups], verbs: [get, create, patch]}
+- {apiGroups: [scheduling.x-k8s.io, scheduling.volcano.sh], resources: [podgroups], verbs: [get, create, patch, delete]}
 - {apiGroups: [jobset.x-k8s.io], resources: [jobsets], verbs: [get]}
 {{- else }}
 - {apiGroups: [batch], resources: [jobs], verbs: [list, watch]}
@@ -47,6 +48,9 @@
 - {apiGroups: [scheduling.k8s.io], resources: [priorityclasses], verbs: [get]}
 - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [trainer.kubeflow.org], verbs: [list]}
 - {apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], resourceNames: [trainjobs.trainer.kubeflow.org], verbs: [get]}
+{{- end }}
+{{- if include "traintrace.jobSetIfMissing" . }}
+- {apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], resourceNames: [jobsets.jobset.x-k8s.io], verbs: [create, patch]}
 {{- end }}
 {{- if .Values.progress.enabled }}
 - {apiGroups: [authentication.k8s.io], resources: [tokenreviews], verbs: [create]}

@@ -1,24 +1,19 @@
-{{- if .Values.kueue.jobSetCRD -}}
-# Enough for Kueue's watch on JobSets to start. Nothing makes or runs one.
-apiVersion: apiextensions.k8s.io/v1
-kind: CustomResourceDefinition
-{{ include "traintrace.metadata" (list . "jobsets.jobset.x-k8s.io" "") }}
-  {{- if .Values.crds.keep }}
-  annotations:
-    helm.sh/resource-policy: keep
-  {{- end }}
-spec:
-  group: jobset.x-k8s.io
-  scope: Namespaced
-  names: {kind: JobSet, listKind: JobSetList, plural: jobsets, singular: jobset}
-  versions:
-    - name: v1alpha2
-      served: true
-      storage: true
-      subresources: {status: {}}
-      schema:
-        openAPIV3Schema:
-          description: A stand-in that lets Kueue manage TrainJobs. No controller runs JobSets here.
-          type: object
-          x-kubernetes-preserve-unknown-fields: true
+{{- /* Kueue watches JobSets as soon as the TrainJob CRD exists, and exits after two minutes if it cannot. */}}
+{{- $crd := .Files.Get "files/jobset-stand-in.json" | fromJson }}
+{{- /* With this annotation, `kubectl apply --server-side` puts JobSet's own CRD in its place without a conflict. */}}
+{{- $annotations := dict "kubectl.kubernetes.io/last-applied-configuration" (toJson $crd) }}
+{{- $wanted := false }}
+{{- if .Values.kueue.jobSetCRD }}
+{{- $wanted = true }}
+{{- if .Values.crds.keep }}{{ $_ := set $annotations "helm.sh/resource-policy" "keep" }}{{ end }}
+{{- else if and (include "traintrace.jobSetIfMissing" .) .Values.crds.enabled }}
+{{- /* `helm template` sees no cluster, so it cannot know that it would replace nothing. The operator then adds it. */}}
+{{- if lookup "v1" "Namespace" "" "kube-system" }}
+{{- $wanted = not (lookup $crd.apiVersion $crd.kind "" $crd.metadata.name) }}
+{{- /* A hook is no part of the release, so Helm never changes or deletes what may by then be JobSet's own. */}}
+{{- $_ := set $annotations "helm.sh/hook" "pre-install,pre-upgrade" }}
+{{- end }}
+{{- end }}
+{{- if $wanted }}
+{{ merge $crd (dict "metadata" (dict "annotations" $annotations)) | toYaml }}
 {{- end }}

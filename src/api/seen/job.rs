@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use serde::Deserialize;
 
-use super::{Key, Meta, WireCondition, condition};
+use super::{Key, Meta, SeenTrainJob, WireCondition, condition};
 use crate::api::keys;
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -25,6 +25,8 @@ pub struct SeenJob {
     pub template_digest: String,
     pub ttl_seconds: Option<i64>,
     pub suspended: bool,
+    /// The TrainJob's generation when we last let it run.
+    pub started_for: Option<i64>,
     pub active: bool,
     pub ready: bool,
     pub succeeded_pods: usize,
@@ -56,6 +58,11 @@ impl SeenJob {
     /// Its pods have all succeeded, and the Job controller has yet to say so.
     pub fn is_closing(&self) -> bool {
         self.ready && !self.active && self.succeeded_pods > 0 && !self.is_over()
+    }
+
+    /// We let it run for the TrainJob as that is now, so whoever has suspended it, it was not us.
+    pub(crate) fn is_suspended_by_another(&self, train_job: &SeenTrainJob) -> bool {
+        self.suspended && self.started_for == Some(train_job.generation) && !self.is_over()
     }
 
     pub fn failure(&self) -> Option<&Ending> {
@@ -110,6 +117,7 @@ impl From<Wire> for SeenJob {
             template_digest: annotation(keys::TEMPLATE_DIGEST).cloned().unwrap_or_default(),
             ttl_seconds: annotation(keys::JOB_TTL).and_then(|seconds| seconds.parse().ok()),
             suspended: spec.suspend,
+            started_for: annotation(keys::STARTED_FOR).and_then(|generation| generation.parse().ok()),
             active: status.active > 0,
             ready: status.ready + status.succeeded >= expected,
             short_of_pods: status.active + status.succeeded < expected,

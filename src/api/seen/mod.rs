@@ -4,6 +4,7 @@ mod event;
 mod job;
 mod pod;
 mod train_job;
+mod workload;
 
 use std::{fmt, sync::Arc};
 
@@ -14,6 +15,7 @@ pub use pod::{Disruption, Run, SeenContainer, SeenPod, Waiting};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 pub use train_job::SeenTrainJob;
+pub(crate) use workload::SeenWorkload;
 
 use super::{Labels, keys};
 

@@ -1,10 +1,12 @@
 //! A TrainJob as the cache holds it.
 
+use std::sync::Arc;
+
 use jiff::Timestamp;
 use serde::Deserialize;
-use serde_json::value::RawValue;
+use serde_json::{Map, Value, value::RawValue};
 
-use super::{Key, Meta};
+use super::{Key, Meta, SeenWorkload};
 use crate::api::{
     self, Labels, keys,
     status::Status,
@@ -28,6 +30,12 @@ pub struct SeenTrainJob {
     pub deadline_seconds: Option<i64>,
     /// Another controller, such as MultiKueue's, is in charge.
     pub managed_elsewhere: bool,
+    /// Kueue's webhook has seen it, whether or not it names a queue.
+    pub(crate) seen_by_kueue: bool,
+    /// Kueue has admitted it, and has not yet taken the quota back.
+    pub(crate) holds_quota: bool,
+    /// Kueue's Workload for it, where that has been looked up.
+    pub(crate) workload: Option<Arc<SeenWorkload>>,
     pub status: Status,
     /// Why the status could not be read. Such a job may have finished, so it must be left alone.
     pub unreadable: Option<String>,
@@ -40,12 +48,17 @@ impl SeenTrainJob {
         api::parse(&self.spec).map_err(|error| format!("spec.{error}"))
     }
 
+    pub(crate) fn spec_fields(&self) -> Map<String, Value> {
+        serde_json::from_str(&self.spec).unwrap_or_default()
+    }
+
     /// Drops what a finished job no longer needs.
     pub fn shed(&mut self) {
         self.spec = Box::default();
         self.labels = Labels::new();
         self.annotations = Labels::new();
         self.runtime = RuntimeRef::default();
+        self.workload = None;
     }
 }
 
@@ -63,6 +76,7 @@ struct Controls {
     suspend: bool,
     active_deadline_seconds: Option<i64>,
     managed_by: Option<String>,
+    runtime_patches: Vec<Value>,
 }
 
 impl From<Wire> for SeenTrainJob {
@@ -72,7 +86,12 @@ impl From<Wire> for SeenTrainJob {
         let controls: Controls = serde_json::from_str(&spec).unwrap_or_default();
         let status = status.map_or_else(|| Ok(Status::default()), |status| api::parse(status.get()));
         metadata.annotations.retain(|key, _| key.contains("opentelemetry.io/") || key.starts_with(keys::OUR_PREFIX));
+        let kueue = controls.runtime_patches.iter().find(|patch| patch["manager"] == keys::KUEUE_MANAGER);
         Self {
+            seen_by_kueue: kueue.is_some(),
+            holds_quota: kueue
+                .is_some_and(|patch| patch.pointer("/trainingRuntimeSpec/template/spec/replicatedJobs/0").is_some()),
+            workload: None,
             key: Key::new(&metadata.namespace, &metadata.name),
             version: metadata.version(),
             uid: metadata.uid,

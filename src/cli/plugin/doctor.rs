@@ -118,6 +118,7 @@ impl Doctor {
         let checks = [
             ("crds", Finding::or_unknown(crds)),
             ("operator", Finding::or_unknown(operator)),
+            ("kueue", Finding::or_unknown(super::kueue::check(lookup).await)),
             ("export", export(report.as_ref())),
             ("settings", Finding::or_unknown(resolved.map(|resolved| settings(&resolved, &layers)))),
             ("local-span", local),

@@ -35,6 +35,7 @@ impl Explain {
             let gist = Some((
                 explanation.state,
                 explanation.reason.clone(),
+                explanation.queue.clone(),
                 explanation.spans.iter().filter(|span| !span.open).count(),
             ));
             if redraws {
@@ -56,8 +57,10 @@ impl Explain {
 
 pub async fn explain(lookup: &Lookup, name: &str) -> anyhow::Result<Explanation> {
     let story = lookup.story(name).await?;
-    let family = lookup.family(story.job).await?;
+    let (parent, family) = (story.parent(), lookup.family(story.job).await?);
     let mut explanation = Explanation::new(&family, story.record, now());
+    explanation.trace_id = parent.map(|parent| parent.trace_id.to_string());
+    explanation.sampled = parent.is_some_and(|parent| parent.is_sampled());
     explanation.link =
         explanation.trace_id.as_deref().filter(|_| explanation.sampled).and_then(|trace_id| lookup.link(trace_id));
     if let Some(failure) = &explanation.first_failure {

@@ -7,7 +7,7 @@ use serde_json::{Map, Value};
 use super::screen::duration;
 use crate::{
     api::{
-        record::{Failure, Origin, Record, Stall, State, Totals, Warning},
+        record::{Failure, Origin, Record, Stall, State, Totals, Wait, Warning},
         seen::{Family, SeenTrainJob},
         status::Status,
     },
@@ -25,6 +25,8 @@ pub struct Explanation {
     pub verdict: String,
     pub reason: Option<String>,
     pub attempt: u32,
+    /// Why Kueue holds it.
+    pub queue: Option<Wait>,
     pub trace_id: Option<String>,
     pub sampled: bool,
     pub link: Option<String>,
@@ -47,21 +49,30 @@ pub struct Explanation {
 impl Explanation {
     pub fn new(family: &Family, stored: Option<Record>, now: Timestamp) -> Self {
         let job = &family.train_job;
-        let origin = stored.as_ref().and_then(|record| record.origin.clone());
         let is_unseen = stored.is_none() && job.status == Status::default() && family.jobs.is_empty();
         let record = up_to_date(family, stored, now);
         let totals = record.totals_until(family, now);
         let stuck: Vec<_> = record.current_stalls(family).collect();
+        let queue = record.current_wait(family);
+        let verdict = match &queue {
+            _ if is_unseen => unseen(job, now),
+            Some(wait) if record.state == State::Suspended => {
+                let waited = now.duration_since(record.since.unwrap_or(job.created));
+                format!("Suspended for {}: {wait}.", duration(waited.as_secs_f64()))
+            }
+            _ => verdict(&record, &stuck, &totals, job.created, now),
+        };
         Self {
             name: job.key.name.to_string(),
             namespace: job.key.namespace.to_string(),
             state: record.state,
             since: record.since,
-            verdict: if is_unseen { unseen(job, now) } else { verdict(&record, &stuck, &totals, job.created, now) },
+            verdict,
             reason: record.cause().map(Into::into),
             attempt: record.attempt,
-            trace_id: origin.as_ref().and_then(Origin::trace_id),
-            sampled: origin.as_ref().and_then(Origin::parent).is_some_and(|parent| parent.is_sampled()),
+            queue,
+            trace_id: None,
+            sampled: false,
             link: None,
             first_failure: record.failures.last().cloned(),
             stuck,

@@ -14,7 +14,8 @@ use crate::{
     controller::now,
 };
 
-const MAX_CAUSE: usize = 100;
+/// Kueue puts what matters at the end of a long sentence.
+const MAX_CAUSE: usize = 300;
 
 #[derive(Debug, clap::Args)]
 pub struct List {
@@ -59,7 +60,7 @@ impl List {
         let (namespaces, names) = (width("NAMESPACE", |row| &row.namespace), width("NAME", |row| &row.name));
         let line = |[namespace, name, state, age, trace, cause]: [&str; 6], style: anstyle::Style| {
             let namespace = if self.all_namespaces { format!("{namespace:<namespaces$}  ") } else { String::new() };
-            format!("{namespace}{name:<names$}  {style}{state:<9}{style:#}  {age:<7}  {trace:<32}  {cause:.MAX_CAUSE$}")
+            format!("{namespace}{name:<names$}  {style}{state:<9}{style:#}  {age:<7}  {trace:<32}  {cause}")
                 .trim_end()
                 .to_owned()
                 + "\n"
@@ -68,7 +69,7 @@ impl List {
         let row = |row: &Row| {
             let (age, cause) = (
                 screen::duration(now.duration_since(row.since).as_secs_f64()),
-                screen::inert(row.cause.as_deref().unwrap_or_default()),
+                shortened(screen::inert(row.cause.as_deref().unwrap_or_default())),
             );
             line(
                 [&row.namespace, &row.name, row.state.name(), &age, row.trace_id.as_deref().unwrap_or("-"), &cause],
@@ -87,6 +88,7 @@ impl From<&Story> for Row {
         let (state, outcome) = (job.status.state(record), job.status.outcome());
         let unrecorded =
             outcome.filter(|_| state == State::Failed).map(|failed| format!("{}: {}", failed.reason, failed.message));
+        let wait = job.workload.as_ref().and_then(|workload| workload.wait.as_ref());
         Self {
             namespace: job.key.namespace.to_string(),
             name: job.key.name.to_string(),
@@ -95,8 +97,8 @@ impl From<&Story> for Row {
                 .and_then(|record| record.since)
                 .or(outcome.map(|outcome| outcome.last_transition_time.0))
                 .unwrap_or(job.created),
-            cause: record.and_then(cause).or(unrecorded),
-            trace_id: record.and_then(|record| record.origin.as_ref()?.trace_id()),
+            cause: record.and_then(cause).or(unrecorded).or(wait.map(ToString::to_string)),
+            trace_id: story.parent().map(|parent| parent.trace_id.to_string()),
         }
     }
 }
@@ -109,4 +111,14 @@ fn cause(record: &Record) -> Option<String> {
             format!("{cause}: {}", record.message.as_deref().unwrap_or_default().lines().next().unwrap_or_default())
         }
     })
+}
+
+/// Cuts a long cause between words.
+fn shortened(cause: String) -> String {
+    let start = &cause[..cause.floor_char_boundary(MAX_CAUSE)];
+    if start.len() == cause.len() {
+        cause
+    } else {
+        format!("{} …", start.rsplit_once(' ').map_or(start, |(words, _)| words))
+    }
 }

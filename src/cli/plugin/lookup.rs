@@ -5,6 +5,7 @@ use std::{collections::HashMap, sync::Arc};
 use anyhow::Context;
 use futures::{StreamExt, TryStreamExt, stream};
 
+use super::kueue;
 use crate::{
     api::{
         Labels, keys, kind,
@@ -19,7 +20,11 @@ use crate::{
         observe::{self, Notebook},
         snapshot::{self, Decisions, Snapshot},
     },
+    trace::context::TraceContext,
 };
+
+/// How many values go into one label selector, which travels in the URL.
+pub const SELECTOR_VALUES: usize = 100;
 
 pub struct Lookup {
     pub cluster: Cluster,
@@ -33,13 +38,32 @@ pub struct Lookup {
 pub struct Story {
     pub job: Arc<SeenTrainJob>,
     pub record: Option<Record>,
+    /// Where the job hangs: `None` until the operator has seen it, and `Some(None)` if it is not traced.
+    pub origin: Option<Option<Origin>>,
 }
 
 impl Story {
     fn new(job: SeenTrainJob, record_map: Option<&SeenObject>) -> Self {
         let observed =
             record_map.filter(|map| map.metadata.is_controlled_by(&job.uid)).and_then(|map| Notebook::read(&map.data));
-        Self { record: job.status.record.clone().or(observed.map(|notebook| notebook.record)), job: Arc::new(job) }
+        let record = job.status.record.clone().or(observed.map(|notebook| notebook.record));
+        Self { origin: record.as_ref().map(|record| record.origin.clone()), record, job: Arc::new(job) }
+    }
+
+    /// The snapshot is there from the launch, a moment before the first status.
+    fn read_snapshot(&mut self, stored: &SeenObject) {
+        if stored.metadata.is_controlled_by(&self.job.uid) && Snapshot::is_ours(stored) {
+            let snapshot = Snapshot::read(&stored.data, &self.job, Decisions::default);
+            self.origin = snapshot.ok().map(|snapshot| snapshot.decisions.tracing.origin);
+        }
+    }
+
+    fn is_new(&self) -> bool {
+        self.record.is_none() && self.job.status.outcome().is_none() && !self.job.managed_elsewhere
+    }
+
+    pub fn parent(&self) -> Option<TraceContext> {
+        self.origin.as_ref()?.as_ref()?.parent()
     }
 }
 
@@ -92,20 +116,39 @@ impl Lookup {
                     .flatten()
             }
         };
-        Ok(Story::new(job, record_map.as_ref()))
+        let mut story = Story::new(job, record_map.as_ref());
+        if story.is_new() {
+            let stored = unless(&[403], self.cluster.get(kind::CONFIG_MAP, namespace, &snapshot::name(name)).await)?;
+            stored.iter().flatten().for_each(|stored| story.read_snapshot(stored));
+        }
+        self.add_workloads(namespace, std::slice::from_mut(&mut story)).await?;
+        Ok(story)
     }
 
-    /// Where the job hangs: `None` until the operator has seen it, and `Some(None)` if it is not traced.
-    pub async fn origin(&self, Story { job, record }: &Story) -> anyhow::Result<Option<Option<Origin>>> {
-        if let Some(record) = record {
-            return Ok(Some(record.origin.clone()));
+    async fn add_workloads(&self, namespace: &str, stories: &mut [Story]) -> anyhow::Result<()> {
+        let waiting =
+            stories.iter().map(|story| &story.job).filter(|job| job.suspend && job.status.outcome().is_none());
+        let uids: Vec<_> = waiting.map(|job| job.uid.as_str()).collect();
+        let mut workloads = kueue::workloads(&self.cluster, namespace, &uids).await?;
+        for Story { job, .. } in stories {
+            if let Some(workload) = workloads.remove(&job.uid) {
+                Arc::make_mut(job).workload = Some(Arc::new(workload));
+            }
         }
-        // The snapshot is there from the launch, while the status may wait its turn in a flood.
-        let stored = self.cluster.get(kind::CONFIG_MAP, &job.key.namespace, &snapshot::name(&job.key.name)).await;
-        let is_ours = |stored: &SeenObject| stored.metadata.is_controlled_by(&job.uid) && Snapshot::is_ours(stored);
-        let stored = unless(&[403], stored)?.flatten().filter(is_ours);
-        let snapshot = stored.and_then(|stored| Snapshot::read(&stored.data, job, Decisions::default).ok());
-        Ok(snapshot.map(|snapshot| snapshot.decisions.tracing.origin))
+        Ok(())
+    }
+
+    async fn add_snapshots(&self, namespace: &str, stories: &mut [Story]) -> anyhow::Result<()> {
+        let mut new: Vec<_> = stories.iter_mut().filter(|story| story.is_new()).collect();
+        for stories in new.chunks_mut(SELECTOR_VALUES) {
+            let names: Vec<_> = stories.iter().map(|story| &*story.job.key.name).collect();
+            let selector = format!("{} in ({})", keys::JOBSET_NAME, names.join(","));
+            let listed = self.cluster.list(kind::CONFIG_MAP, namespace, &[("labelSelector", &selector)]).await;
+            for stored in unless(&[403], listed)?.into_iter().flatten() {
+                stories.iter_mut().for_each(|story| story.read_snapshot(&stored));
+            }
+        }
+        Ok(())
     }
 
     /// With paged lists, and no request per job.
@@ -120,7 +163,11 @@ impl Lookup {
             )?;
             maps.extend(listed.into_iter().flatten().map(|map: SeenObject| (map.metadata.train_job(), map)));
         }
-        Ok(jobs.into_iter().map(|job| (maps.get(&job.key), job)).map(|(map, job)| Story::new(job, map)).collect())
+        let mut stories: Vec<_> =
+            jobs.into_iter().map(|job| (maps.get(&job.key), job)).map(|(map, job)| Story::new(job, map)).collect();
+        self.add_snapshots(namespace, &mut stories).await?;
+        self.add_workloads(namespace, &mut stories).await?;
+        Ok(stories)
     }
 
     pub async fn family(&self, job: Arc<SeenTrainJob>) -> anyhow::Result<Family> {

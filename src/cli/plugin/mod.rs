@@ -3,6 +3,7 @@
 mod doctor;
 mod explain;
 mod explanation;
+mod kueue;
 mod list;
 mod lookup;
 mod probe_pod;
@@ -96,7 +97,7 @@ impl Plugin {
 
 async fn link(lookup: &Lookup, name: &str) -> anyhow::Result<String> {
     let story = lookup.story(name).await?;
-    let origin = lookup.origin(&story).await?.flatten().with_context(|| {
+    let origin = story.origin.flatten().with_context(|| {
         format!("TrainJob {name} has no trace: tracing is off for it, or the operator has not seen it yet")
     })?;
     let trace_id = origin.trace_id().unwrap_or_default();

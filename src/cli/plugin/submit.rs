@@ -139,7 +139,7 @@ async fn create(lookup: &Lookup, manifest: &Manifest, carrier: &Labels) -> anyho
 async fn announce_trace(lookup: &Lookup, job: &Key) -> anyhow::Result<()> {
     let deadline = Instant::now() + FIRST_SIGHT;
     let origin = loop {
-        let origin = lookup.origin(&lookup.story_in(&job.namespace, &job.name).await?).await?;
+        let origin = lookup.story_in(&job.namespace, &job.name).await?.origin;
         if origin.is_some() || Instant::now() > deadline {
             break origin;
         }
@@ -162,7 +162,7 @@ async fn follow(lookup: &Lookup, job: &Key) -> anyhow::Result<State> {
     let (mut shown, mut failed_polls) = (None, 0);
     loop {
         match lookup.story_in(&job.namespace, &job.name).await {
-            Ok(Story { job, record }) => {
+            Ok(Story { job, record, .. }) => {
                 failed_polls = 0;
                 let state = job.status.state(record.as_ref());
                 let gist = Some((state, record.as_ref().and_then(|record| record.reason.clone())));

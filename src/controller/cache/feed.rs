@@ -44,7 +44,9 @@ impl Cached for SeenTrainJob {
         // Parsing leaves spare capacity in every list, and a copy has none.
         self.status = self.status.clone();
         let key = self.key.clone();
-        cache.entries.entry(key.clone()).or_default().train_job = Some(Arc::new(self));
+        let entry = cache.entries.entry(key.clone()).or_default();
+        entry.train_job = Some(Arc::new(self));
+        entry.share_workload();
         cache.changed(key, Duration::ZERO);
     }
 

@@ -3,6 +3,7 @@
 mod feed;
 mod outbox;
 mod settings;
+mod workloads;
 
 use std::{
     any::TypeId,
@@ -21,7 +22,7 @@ use super::{Mode, pass::Session};
 use crate::{
     api::{
         record::Record,
-        seen::{Family, Key, SeenJob, SeenPod, SeenTrainJob},
+        seen::{Family, Key, SeenJob, SeenPod, SeenTrainJob, SeenWorkload},
     },
     plan::observe::Notebook,
 };
@@ -60,6 +61,8 @@ pub struct Entry {
     tombstones: usize,
     services: Vec<Service>,
     record_map: Option<Box<RecordMap>>,
+    /// Kueue's. The TrainJob shares it, once that has arrived too.
+    workload: Option<Arc<SeenWorkload>>,
     /// Absent while a pass has it, and once the job is settled.
     pub(super) session: Option<Box<Session>>,
     delivery: Option<Box<Delivery>>,
@@ -168,6 +171,7 @@ impl Cache {
             std::mem::take(&mut entry.pods).keys().for_each(|uid| drop(self.subjects.remove(uid)));
             entry.jobs.iter().for_each(|job| drop(self.subjects.remove(&job.uid)));
             self.outbox.forget(entry.delivery.take());
+            entry.workload = None;
             entry.train_job.iter_mut().for_each(|job| Arc::make_mut(job).shed());
         } else if entry.is_traced(mode, exporting) {
             self.outbox.mark(&key, entry.delivery.get_or_insert_default());
@@ -178,6 +182,7 @@ impl Cache {
             && entry.pods.is_empty()
             && entry.services.is_empty()
             && entry.record_map.is_none()
+            && entry.workload.is_none()
         {
             self.entries.remove(&key);
         }

@@ -101,7 +101,7 @@ fn decisions(job: &Job) -> Decisions {
     let mut tracing = JobTracing::decide(&seen, None, &around);
     assert_eq!(tracing.warnings, []);
     tracing.inherited.learn(kind::CONFIG_MAP, MINE, &job.env_from);
-    Decisions { tracing, progress_url: Some("https://operator".into()) }
+    Decisions { tracing, progress_url: Some("https://operator".into()), ..Decisions::default() }
 }
 
 impl Job {

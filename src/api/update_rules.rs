@@ -1,0 +1,78 @@
+//! The CEL rules for an update of a TrainJob that look at more than one field.
+//!
+//! Most are about Kueue. When it admits a job it writes the whole spec back through its own types, which drops the fields
+//! that they lack, and every empty value.
+
+use serde_json::{Value, json};
+
+use super::{keys, trainjob::OLDER_FIELDS};
+
+pub(super) fn all() -> Vec<Value> {
+    let rules = [
+        patches_change_only_at_rest(),
+        is_fixed("trainer"),
+        is_fixed("initializer"),
+        kueue_waits_for_our_copy(),
+        our_copy_stays_true(),
+    ];
+    rules.into_iter().map(|(rule, message)| json!({"rule": rule, "message": message})).collect()
+}
+
+fn patches_change_only_at_rest() -> (String, String) {
+    let rule = format!(
+        "has(self.spec.runtimePatches) == has(oldSelf.spec.runtimePatches) && {} \
+         || (self.spec.suspend || oldSelf.spec.suspend) && (!has(oldSelf.status) \
+         || !has(oldSelf.status.jobsStatus) || oldSelf.status.jobsStatus.all(job, job.active == 0))",
+        unchanged("runtimePatches")
+    );
+    (rule, "runtimePatches can change only while the job is suspended and its pods have stopped".into())
+}
+
+/// Without the exception, a job with `value: ""` would be admitted, hold its quota and never start.
+fn is_fixed(field: &str) -> (String, String) {
+    let is_admitted = |job| any_patch(job, &format!("patch.manager == '{}' && {PATCHES_JOBS}", keys::KUEUE_MANAGER));
+    let rule =
+        format!("{} || {} && !{} && {}", unchanged(field), awaits_kueue(), is_admitted("oldSelf"), is_admitted("self"));
+    (rule, format!("spec.{field} cannot be changed; create a new TrainJob"))
+}
+
+/// Kueue's update is refused, and so retried, until the snapshot has what it would drop.
+fn kueue_waits_for_our_copy() -> (String, String) {
+    let has_droppable = |job: &str| {
+        let older = OLDER_FIELDS.map(|field| format!("has({job}.spec.{field})"));
+        let cleared = ["command", "args"]
+            .map(|field| format!("{job}.spec.?trainer.?{field}.hasValue() && size({job}.spec.trainer.{field}) == 0"));
+        let grace_period = format!(
+            "{PATCHES_JOBS} && patch.trainingRuntimeSpec.template.spec.replicatedJobs.exists(job, \
+             job.?template.?spec.?template.?spec.?terminationGracePeriodSeconds.hasValue())"
+        );
+        format!("({} || {} || {})", older.join(" || "), cleared.join(" || "), any_patch(job, &grace_period))
+    };
+    let (before, after) = (has_droppable("oldSelf"), has_droppable("self"));
+    let is_unread =
+        format!("(self.spec.managedBy == '{}' && !oldSelf.?status.?traintrace.hasValue())", keys::CONTROLLER);
+    let rule = format!("!{} || !{is_unread} || !{before} || {after}", awaits_kueue());
+    (rule, "this update drops fields that traintrace has not read yet; try again once the job has a status".into())
+}
+
+/// The snapshot is taken once, so a later edit would be lost without a word.
+fn our_copy_stays_true() -> (String, String) {
+    let rule = format!("!{} || {}", awaits_kueue(), OLDER_FIELDS.map(unchanged).join(" && "));
+    (rule, format!("{} cannot change while a job waits for Kueue; use runtimePatches", OLDER_FIELDS.join(", ")))
+}
+
+const PATCHES_JOBS: &str = "patch.?trainingRuntimeSpec.?template.?spec.?replicatedJobs.hasValue()";
+
+fn awaits_kueue() -> String {
+    let seen = any_patch("oldSelf", &format!("patch.manager == '{}'", keys::KUEUE_MANAGER));
+    format!("(oldSelf.spec.suspend && {seen})")
+}
+
+fn any_patch(job: &str, test: &str) -> String {
+    format!("(has({job}.spec.runtimePatches) && {job}.spec.runtimePatches.exists(patch, {test}))")
+}
+
+/// True too if the field is being added or removed.
+fn unchanged(field: &str) -> String {
+    format!("(!has(self.spec.{field}) || !has(oldSelf.spec.{field}) || self.spec.{field} == oldSelf.spec.{field})")
+}

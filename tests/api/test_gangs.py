@@ -1,0 +1,86 @@
+"""A gang comes back whole, and asks for nothing while it does not run."""
+
+import pytest
+
+from harness.kubeflow import open_crd
+from harness.kubelet import Kubelet
+from harness.proxy import Refuse
+from harness.trainjobs import ended, launch, reach, resume, submit, suspend
+from harness.wait import until
+from harness.workload import fragile_job, record, replicated_job, runtime, trainjob
+
+KINDS = {
+    "volcano": "scheduling.volcano.sh/v1beta1/PodGroup",
+    "coscheduling": "scheduling.x-k8s.io/v1alpha1/PodGroup",
+}
+
+
+@pytest.fixture(scope="module")
+def schedulers(bed):
+    crds = [open_crd(*kind.split("/")) for kind in KINDS.values()]
+    bed.kube.install_crds(crds)
+    yield
+    for name in (crd["metadata"]["name"] for crd in crds):
+        bed.kube.delete("CustomResourceDefinition", name)
+        bed.kube.wait_gone("CustomResourceDefinition", name)
+
+
+def test_a_resume_brings_back_a_rank_that_had_exited_with_0(kube, kubelet, operator):
+    launch(kube, trainjob(nodes=2))
+    kubelet.finish(kubelet.run("train", 2)[0])
+    kube.wait("Job", "train-node-0", lambda job: job["status"]["succeeded"] == 1)
+    suspend(kube)
+    resume(kube)
+    kubelet.complete("train", 2)
+    ended(kube, "Complete")
+
+
+def test_ranks_that_all_exit_with_0_when_stopped_have_not_finished(kube, operator):
+    kubelet = Kubelet(kube)  # Never entered, so the test decides how deleted pods end.
+    launch(kube, on=runtime(replicated_job(), replicated_job("peer", None)))
+    pods = kubelet.run("train", 1) + kubelet.run("train", 1, "peer")
+    suspend(kube)
+    for pod in pods:
+        kubelet.reap(kubelet.finish(pod))
+    resume(kube)
+    kubelet.pods("train", 1)
+    kubelet.pods("train", 1, "peer")
+
+
+@pytest.mark.usefixtures("schedulers")
+@pytest.mark.parametrize(("gang", "code"), [("volcano", 0), ("coscheduling", 1)])
+def test_a_pod_group_exists_only_while_its_job_runs(kube, kubelet, operator, gang, code):
+    kind = KINDS[gang]
+    launch(kube, trainjob(suspend=True), runtime(fragile_job(), gang={gang: {}}))
+    assert kube.items(kind) == []
+    for _ in range(2):
+        resume(kube)
+        kubelet.run("train", 1)
+        assert kube.find(kind, "train")
+        suspend(kube)
+        kube.wait_gone(kind, "train")
+
+    resume(kube)
+    (pod,) = kubelet.run("train", 1)
+    operator.kill()
+    kubelet.finish(pod, code)
+    operator.start()
+    ended(kube, "Failed" if code else "Complete")
+    kube.wait_gone(kind, "train")
+    kube.wait("TrainJob", "train", lambda job: "podGroup" not in record(job))
+
+
+@pytest.mark.usefixtures("schedulers")
+def test_a_gang_whose_job_is_refused_lets_go_until_it_is_not(kube, start_operator, proxy):
+    proxy.intercept = lambda r: Refuse(403) if (r.method, r.resource) == ("POST", "jobs") else None
+    start_operator(via=proxy)
+    submit(kube, on=runtime(gang={"volcano": {}}))
+    reach(kube, "Blocked")
+    kube.wait_gone(KINDS["volcano"], "train")
+    made, tries = (len(proxy.sent("POST", kind)) for kind in ("podgroups", "jobs"))
+    until(lambda: len(proxy.sent("POST", "jobs")) >= tries + 2, "more tries")
+    assert len(proxy.sent("POST", "podgroups")) == made
+
+    proxy.intercept = lambda _: None
+    kube.wait("Job", "train-node-0")
+    assert kube.find(KINDS["volcano"], "train")
