@@ -126,7 +126,7 @@ impl Renderer<'_> {
         }
         let mut warnings = Vec::new();
         match (&self.workload.hostfile, group.name.as_str()) {
-            (Some(_), keys::LAUNCHER) => policy::translate_for_open_mpi_5(&mut pod, &tracing.inherited),
+            (Some(_), keys::LAUNCHER) => policy::finish_launcher(self.workload, &mut pod, &tracing.inherited),
             (Some(_), keys::NODE) => warnings.extend(ssh::save_variables(&mut pod)),
             _ => {}
         }

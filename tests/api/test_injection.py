@@ -319,3 +319,18 @@ def test_a_policy_whose_references_no_pod_could_carry_does_not_stop_the_job(
     kube.wait_event("train", "InvalidTracingSettings")
     kubelet.complete("train", 1)
     ended(kube, "Complete")
+
+
+def test_the_users_volumes_and_paths_stay_theirs_in_a_pod_that_is_still_valid(kube, start_operator):
+    start_operator("--pod-python-auto-instrumentation", "--pod-ca-config-map=ca")
+    volumes = [{"name": name, "emptyDir": {}} for name in ("traintrace-python", "traintrace-tls")]
+    mounts = [
+        {"name": "traintrace-python", "mountPath": "/opt"},
+        {"name": "traintrace-tls", "mountPath": "/var/run/traintrace/tls"},
+    ]
+    node = replicated_job(container={"volumeMounts": mounts}, pod={"volumes": volumes})
+    job = launch(kube, on=runtime(node))
+    assert (pod_spec(job)["volumes"][:2], container(job)["volumeMounts"][:2]) == (volumes, mounts)
+    assert "'name': 'ca'" in str(mounted_file(job, "OTEL_EXPORTER_OTLP_CERTIFICATE"))
+    ours_by_path = {m["mountPath"]: m["name"] for m in container(job)["volumeMounts"][2:]}
+    assert ours_by_path[env(job)["PYTHONPATH"]] == "traintrace-python-2"

@@ -66,6 +66,19 @@ def test_torch_processes_follow_the_merged_resources(in_runtime, in_job, process
     assert env(trainer(trainjob(trainer=in_job), on))["PET_NPROC_PER_NODE"] == processes
 
 
+def test_a_runtimes_placeholder_is_replaced_with_a_warning(kube, operator):
+    on = runtime(replicated_job(container={"env": variables(PET_NNODES="1")}))
+    assert env(launch(kube, trainjob(nodes=3), on))["PET_NNODES"] == "3"
+    assert "PET_NNODES" in kube.wait_event("train", "FieldWithoutEffect")["message"]
+
+
+def test_a_value_by_env_from_is_not_hidden_in_silence_even_in_an_untraced_job(kube, operator):
+    kube.create(resource("ConfigMap", "mine", data={"PET_MASTER_PORT": "1234"}))
+    on = runtime(replicated_job(container={"envFrom": [{"configMapRef": {"name": "mine"}}]}))
+    launch(kube, trainjob(annotations={"traintrace.dev/tracing": "disabled"}), on)
+    assert "PET_MASTER_PORT" in kube.wait_event("train", "InvalidTracingSettings")["message"]
+
+
 def test_the_head_address_follows_the_trainers_real_name():
     job = render(trainjob(), runtime(replicated_job("worker")))["Job/train-worker-0"]
     assert env(job)["PET_MASTER_ADDR"] == "train-worker-0-0.train"
@@ -198,7 +211,6 @@ def test_mpi_gets_a_key_pair_a_hostfile_and_launcher_env(kube, operator):
     }
     assert prefixed(launcher, "PRTE_") == {
         "PRTE_MCA_prte_default_hostfile": "/etc/mpi/hostfile",
-        "PRTE_MCA_prte_keep_fqdn_hostnames": "true",
         "PRTE_MCA_prte_set_default_slots": "4",
         "PRTE_MCA_plm_ssh_args": "-o ConnectionAttempts=10",
         "PRTE_MCA_plm_ssh_no_tree_spawn": "true",

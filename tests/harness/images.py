@@ -27,6 +27,7 @@ FRAMEWORKS = (
     "libxgboost=3.4.2=cpu*",
     "python=3.12",
 )
+OPEN_MPI = {4: "openmpi=4.1.6", 5: "openmpi=5.0.11"}
 # What conda-forge's programs expect of the system, beyond what the shell needs.
 GLIBC = (
     "libdl.so.2",
@@ -83,6 +84,15 @@ def torch() -> Image:
 def frameworks() -> Image:
     """OpenMPI with sshd, JAX and XGBoost."""
     return _python("frameworks", FRAMEWORKS)
+
+
+def open_mpi(version: int) -> Image:
+    """Open MPI 4 or 5 with sshd, and little else."""
+    return _python(f"openmpi{version}", open_mpi_packages(version))
+
+
+def open_mpi_packages(version: int) -> tuple[str, ...]:
+    return (OPEN_MPI[version], "mpi4py=4.1.2", "openssh=10.5p1", "python=3.12")
 
 
 def _python(name: str, packages: tuple[str, ...]) -> Image:

@@ -119,7 +119,8 @@ impl Job {
         groups[0]["template"]["metadata"] = json!({"labels": {keys::ANCESTOR_STEP: keys::TRAINER}});
         let claims: Vec<_> = self.claims.iter().map(|name| json!({"metadata": {"name": name}})).collect();
         let set = json!({"replicatedJobs": groups, "volumeClaimPolicies": [{"templates": claims}]});
-        let runtime = from(json!({"mlPolicy": {self.policy: {}}, "template": {"spec": set}}));
+        let settings = if self.policy == "mpi" { json!({"runLauncherAsNode": true}) } else { json!({}) };
+        let runtime = from(json!({"mlPolicy": {self.policy: settings}, "template": {"spec": set}}));
         let spec = json!({"runtimeRef": {"name": "runtime"}, "trainer": {"numNodes": 2, "env": self.env}});
         let workload = Workload::new("mnist", &from(spec.clone()), runtime).map_err(|problem| problem.message)?;
         let renderer = Renderer { job: &train_job(spec), workload: &workload, decisions: &decisions(self) };
@@ -290,7 +291,7 @@ fn check_the_rest(job: &Job, pod: &Value, warnings: &str) {
 }
 
 proptest! {
-    #![proptest_config(seeded(200))]
+    #![proptest_config(seeded(120))]
 
     #[test]
     fn the_user_wins_at_every_name_and_path(

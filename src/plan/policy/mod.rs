@@ -13,8 +13,8 @@ mod xgboost;
 mod examples;
 
 use k8s_openapi::api::core::v1::{ContainerPort, EnvVar, PodSpec, ResourceRequirements};
+pub(super) use mpi::finish_launcher;
 pub use mpi::{hostfile_name, ssh_secret_name};
-pub(super) use open_mpi::translate as translate_for_open_mpi_5;
 
 use super::{
     Problem, require,

@@ -1,14 +1,16 @@
 //! MPI: a hostfile for the launcher, and SSH keys for every pod.
 
+mod own_name;
+
 use k8s_openapi::{
-    api::core::v1::{ConfigMapVolumeSource, KeyToPath, SecretVolumeSource, Volume},
+    api::core::v1::{ConfigMapVolumeSource, KeyToPath, PodSpec, SecretVolumeSource, Volume},
     apimachinery::pkg::util::intstr::IntOrString,
 };
 
 use super::{Winner, open_mpi, reserve, resources, set_variables, uncounted};
 use crate::{
     api::{devices::Devices, env, keys, runtime::MpiPolicy, trainjob::Trainer},
-    inject::attachment::Attachment,
+    inject::{attachment::Attachment, inherited::Inherited},
     plan::{
         Problem, require,
         workload::{Group, Workload},
@@ -49,6 +51,12 @@ pub(super) fn apply(workload: &mut Workload, policy: &MpiPolicy, trainer: &Train
     }
     share_overrides(workload, policy, trainer);
     Ok(())
+}
+
+/// What a launcher needs that depends on its final image and env, and so is added as its pod is rendered.
+pub(crate) fn finish_launcher(workload: &Workload, launcher: &mut PodSpec, inherited: &Inherited) {
+    open_mpi::translate(launcher, inherited);
+    own_name::wait_for_own_name(workload, launcher);
 }
 
 fn runs_ranks(group: &Group, policy: &MpiPolicy) -> bool {

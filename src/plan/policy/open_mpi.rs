@@ -10,9 +10,10 @@ use crate::{
 const SSH_ARGS: &str = "OMPI_MCA_plm_rsh_args";
 const RETRIES: &str = "-o ConnectionAttempts=10";
 /// Open MPI 5 launches through PRRTE, which ignores the names on the left.
-const RENAMED: [(&str, &str); 5] = [
+///
+/// `keep_fqdn_hostnames` is not among them: PRRTE finds its own host in the hostfile by dropping the domain.
+const RENAMED: [(&str, &str); 4] = [
     ("OMPI_MCA_orte_default_hostfile", "PRTE_MCA_prte_default_hostfile"),
-    ("OMPI_MCA_orte_keep_fqdn_hostnames", "PRTE_MCA_prte_keep_fqdn_hostnames"),
     ("OMPI_MCA_orte_set_default_slots", "PRTE_MCA_prte_set_default_slots"),
     (SSH_ARGS, "PRTE_MCA_plm_ssh_args"),
     ("OMPI_MCA_plm_rsh_agent", "PRTE_MCA_plm_ssh_agent"),
@@ -41,7 +42,7 @@ pub(super) fn ssh_arguments(launcher: Option<&Container>) -> EnvVar {
 }
 
 /// Repeats a launcher's settings, whoever made them, under each newer name that the user has not set.
-pub(crate) fn translate(launcher: &mut PodSpec, inherited: &Inherited) {
+pub(super) fn translate(launcher: &mut PodSpec, inherited: &Inherited) {
     let Some(container) = env::containers_mut(launcher).find(|container| container.name == keys::NODE) else { return };
     let is_inherited = |name: &str| Inherited::provides(Some(inherited), container, name) == Some(true);
     let repeated = RENAMED.into_iter().filter_map(|(old, new)| match env::find(container, old) {
@@ -74,7 +75,7 @@ mod tests {
 
     #[test]
     fn open_mpi_5_gets_the_agent_unless_it_has_its_own() {
-        let (old, new) = RENAMED[4];
+        let (old, new) = RENAMED[3];
         let set = |name| json!({"name": name, "value": name});
         let cases = [
             (json!([]), None, None),
