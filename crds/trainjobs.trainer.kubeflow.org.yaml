@@ -6277,6 +6277,7 @@ spec:
                         pod:
                           type: string
                         rank:
+                          description: "The node rank: the pod's completion index."
                           format: int64
                           minimum: 0
                           type: integer
@@ -6297,6 +6298,7 @@ spec:
                       - rank
                       - reason
                       type: object
+                      x-kubernetes-preserve-unknown-fields: true
                     type: array
                   launches:
                     description: When each replicated job was launched.
@@ -6316,6 +6318,7 @@ spec:
                       - attempt
                       - time
                       type: object
+                      x-kubernetes-preserve-unknown-fields: true
                     type: array
                   message:
                     description: The same in a sentence.
@@ -6346,6 +6349,7 @@ spec:
                         description: The caller's tracestate.
                         type: string
                     type: object
+                    x-kubernetes-preserve-unknown-fields: true
                   podGroup:
                     description: The API version of the job's PodGroup, until that has been deleted for good.
                     type: string
@@ -6367,7 +6371,7 @@ spec:
                     format: date-time
                     type: string
                   spells:
-                    description: The early spells of suspension, and the latest.
+                    description: The early suspensions, and the latest.
                     items:
                       properties:
                         from:
@@ -6384,6 +6388,7 @@ spec:
                       - index
                       - from
                       type: object
+                      x-kubernetes-preserve-unknown-fields: true
                     type: array
                   stalls:
                     description: The first sighting of each way in which pods were stuck.
@@ -6403,21 +6408,15 @@ spec:
                       - reason
                       - message
                       type: object
+                      x-kubernetes-preserve-unknown-fields: true
                     type: array
                   state:
-                    description: Where the job stands.
-                    enum:
-                    - Pending
-                    - Running
-                    - Suspended
-                    - Blocked
-                    - Complete
-                    - Failed
+                    description: "Where the job stands: Pending, Running, Suspended, Blocked, Complete or Failed."
                     type: string
                   stints:
                     description: >-
-                      The early stints, and the latest. A stint runs until a suspension, a restart or
-                      the end.
+                      The early run periods, and the latest. One lasts until a suspension, a restart
+                      or the end.
                     items:
                       properties:
                         attempt:
@@ -6442,6 +6441,7 @@ spec:
                       - attempt
                       - from
                       type: object
+                      x-kubernetes-preserve-unknown-fields: true
                     type: array
                   succeeded:
                     description: Jobs of this attempt that succeeded, so that deleting one does not run it again.
@@ -6449,7 +6449,7 @@ spec:
                       type: string
                     type: array
                   totals:
-                    description: Where the time of past spells and stints went.
+                    description: Where the time of past suspensions and run periods went.
                     properties:
                       idleGpuMillis:
                         description: GPU time held by scheduled pods before the last one was up.
@@ -6459,7 +6459,7 @@ spec:
                         format: int64
                         type: integer
                       lastPod:
-                        description: The last pod to start, in the latest stint.
+                        description: The last pod to start, in the latest run period.
                         type: string
                       lostMillis:
                         format: int64
@@ -6486,6 +6486,12 @@ spec:
                         format: int64
                         type: integer
                     type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  version:
+                    description: The newest format in which anything here was written.
+                    format: int64
+                    minimum: 0
+                    type: integer
                   waits:
                     description: Why Kueue held the job during those that have ended.
                     items:
@@ -6510,11 +6516,12 @@ spec:
                           type: string
                         spell:
                           default: 0
-                          description: The index of the spell of suspension.
+                          description: The index of the suspension.
                           format: int64
                           minimum: 0
                           type: integer
                       type: object
+                      x-kubernetes-preserve-unknown-fields: true
                     type: array
                   warnings:
                     description: Problems with the job's tracing input. Training goes on regardless.
@@ -6528,9 +6535,11 @@ spec:
                       - reason
                       - message
                       type: object
+                      x-kubernetes-preserve-unknown-fields: true
                     type: array
                 type: object
                 x-kubernetes-map-type: atomic
+                x-kubernetes-preserve-unknown-fields: true
             type: object
         required:
         - spec

@@ -1,16 +1,41 @@
 //! A Kubernetes operator that runs Kubeflow TrainJobs inside one OpenTelemetry trace.
 //!
-//! [`api`], [`trace`], [`inject`] and [`plan`] decide: they are synchronous, and see no client and no clock.
-//! [`controller`], [`telemetry`], [`webhook`] and [`cli`] do the I/O around them.
+//! ```text
+//! API server ─▶ cluster ─▶ controller's cache ─▶ load ─▶ lifecycle::plan ─▶ commit ─▶ act ─▶ render ─▶ API server
+//!                                  └─▶ delivery ─▶ trace::timeline ─▶ collector
+//! ```
+//!
+//! A module imports only from those above it here. Those down to `render` are synchronous, and see no client and no
+//! clock. docs/architecture.md has the longer story.
 
+// Blank lines keep rustfmt from sorting them.
 pub mod api;
-pub mod cli;
-pub mod controller;
-pub mod inject;
-pub mod plan;
-pub mod telemetry;
+
+mod observed;
+
 pub mod trace;
-pub mod webhook;
+
+mod health;
+
+mod lifecycle;
+
+pub mod inject;
+mod render;
+
+mod cluster;
+
+mod delivery;
+pub mod telemetry;
+
+pub mod controller;
+
+mod server;
+
+pub mod cli;
+
+mod released;
+#[doc(hidden)]
+pub use released::{plan, webhook};
 
 #[cfg(test)]
 mod testing;

@@ -10,9 +10,9 @@ use proptest::{
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use crate::api::{
-    keys,
-    seen::{SeenJob, SeenPod, SeenTrainJob},
+use crate::{
+    api::{keys, seen_train_job::SeenTrainJob},
+    observed::{job::SeenJob, pod::SeenPod},
 };
 
 pub const UID: &str = "5c1f6a52-0d0b-4c57-9a55-3f1f5d1f0a01";

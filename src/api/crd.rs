@@ -23,6 +23,7 @@ pub fn train_job() -> Value {
     let mut schema =
         resource::<TrainJobSpec>("A distributed training job, traced from its submission into every rank.");
     schema["properties"]["status"] = structural::<TrainJobStatus>();
+    keep_unknown_fields(&mut schema["properties"]["status"]["properties"]["traintrace"]);
     schema["required"] = json!(["spec"]);
     schema["properties"]["metadata"]["properties"] =
         json!({"name": {"type": "string", "maxLength": 63, "pattern": "^[a-z]([-a-z0-9]*[a-z0-9])?$"}});
@@ -167,6 +168,15 @@ fn definition_of(name: &str, definitions: &Value) -> Value {
         }
         kubernetes => inline(&definitions[name], definitions, kubernetes.is_none()),
     }
+}
+
+/// After a rollback of the CRD, what a newer release wrote must still be there for `carry` to keep.
+fn keep_unknown_fields(schema: &mut Value) {
+    if let Some(Value::Object(properties)) = schema.get_mut("properties") {
+        properties.values_mut().for_each(keep_unknown_fields);
+        schema["x-kubernetes-preserve-unknown-fields"] = true.into();
+    }
+    schema.get_mut("items").into_iter().for_each(keep_unknown_fields);
 }
 
 fn drop_transition_rules(schema: &mut Value) {

@@ -1,6 +1,7 @@
 //! The JobSet-shaped part of a runtime. We run it with plain Jobs.
 
 use k8s_openapi::api::{batch::v1::JobTemplateSpec, core::v1::PersistentVolumeClaim};
+use regex_lite::{Regex, RegexBuilder};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -101,7 +102,7 @@ impl ReplicatedJob {
     }
 }
 
-#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Deserialize, JsonSchema, PartialEq)]
 pub struct Dependency {
     /// The replicated job to wait for.
     #[schemars(length(max = 63))]
@@ -253,4 +254,23 @@ pub struct Coordinator {
 
 fn default_group() -> String {
     "default".into()
+}
+
+/// One Job of one attempt.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Slot {
+    /// The replicated job's position in the runtime.
+    pub group: usize,
+    pub replica: i32,
+    pub attempt: u32,
+    pub suspended: bool,
+}
+
+pub fn job_name(train_job: &str, replicated_job: &str, replica: i32) -> String {
+    format!("{train_job}-{replicated_job}-{replica}")
+}
+
+/// Compiles one of `onJobFailureMessagePatterns`. A short one can expand a great deal, so the result is limited too.
+pub(crate) fn pattern(text: &str) -> Result<Regex, regex_lite::Error> {
+    RegexBuilder::new(text).size_limit(32 << 10).build()
 }

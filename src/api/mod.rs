@@ -1,22 +1,32 @@
-//! The wire types: our four custom resources, well-known keys, and lean views of what we watch.
+//! The wire types: our four custom resources, the record that we store, and well-known keys.
 //!
 //! Doc comments on the resource types become the descriptions that `kubectl explain` shows.
 
+pub(crate) mod carry;
 pub mod crd;
 pub(crate) mod devices;
 pub mod env;
+pub(crate) mod installed_crd;
 pub mod jobset;
 pub mod keys;
 pub mod kind;
+pub(crate) mod object;
 pub mod patch;
 pub mod policy;
+pub(crate) mod problem;
 pub mod quantity;
+pub(crate) mod reason;
 pub mod record;
+pub(crate) mod redact;
 pub mod runtime;
-pub mod seen;
+pub(crate) mod seen_train_job;
+pub(crate) mod seen_workload;
 pub mod status;
 pub mod trainjob;
 mod update_rules;
+
+#[doc(hidden)]
+pub use crate::released::api::*;
 
 use k8s_openapi::apimachinery::pkg::api::resource::Quantity;
 use serde::{Serialize, de::DeserializeOwned};

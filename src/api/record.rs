@@ -5,14 +5,26 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize, Serializer};
+use serde_json::Value;
 
-use super::Labels;
+use super::{
+    Labels,
+    reason::{Cause, Ending, Obstacle},
+};
+#[doc(hidden)]
+pub use crate::released::record::*;
+
+/// Raised whenever the record's format grows. The first release wrote none.
+pub(crate) const VERSION: u32 = 1;
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Record {
-    /// Where the job stands.
-    #[schemars(extend("default" = null))]
+    /// The newest format in which anything here was written.
+    #[serde(skip_serializing_if = "unset")]
+    pub version: u32,
+    /// Where the job stands: Pending, Running, Suspended, Blocked, Complete or Failed.
+    #[schemars(with = "String", extend("default" = null))]
     pub state: State,
     /// When it entered that state.
     #[serde(skip_serializing_if = "unset")]
@@ -38,22 +50,22 @@ pub struct Record {
     /// When each replicated job was launched.
     #[serde(skip_serializing_if = "unset")]
     pub launches: Vec<Launch>,
-    /// The early spells of suspension, and the latest.
+    /// The early suspensions, and the latest.
     #[serde(skip_serializing_if = "unset")]
-    pub spells: Vec<Spell>,
+    pub spells: Vec<Suspension>,
     /// Why Kueue held the job during those that have ended.
     #[serde(skip_serializing_if = "unset")]
     pub waits: Vec<Wait>,
-    /// The early stints, and the latest. A stint runs until a suspension, a restart or the end.
+    /// The early run periods, and the latest. One lasts until a suspension, a restart or the end.
     #[serde(skip_serializing_if = "unset")]
-    pub stints: Vec<Stint>,
+    pub stints: Vec<RunPeriod>,
     /// The first failure of the early attempts, and of the latest.
     #[serde(skip_serializing_if = "unset")]
     pub failures: Vec<Failure>,
     /// The first sighting of each way in which pods were stuck.
     #[serde(skip_serializing_if = "unset")]
     pub stalls: Vec<Stall>,
-    /// Where the time of past spells and stints went.
+    /// Where the time of past suspensions and run periods went.
     #[serde(skip_serializing_if = "unset")]
     pub totals: Totals,
     /// Problems with the job's tracing input. Training goes on regardless.
@@ -77,15 +89,36 @@ pub struct Record {
     /// Whether the collector has acknowledged all of the job's spans.
     #[serde(skip_serializing_if = "unset")]
     pub delivered: bool,
+    /// What a newer release wrote, which `carry` puts back.
+    #[serde(skip)]
+    pub carried: Option<Box<Value>>,
 }
 
 impl Record {
-    pub fn open_stint(&self) -> Option<&Stint> {
-        self.stints.last().filter(|stint| stint.until.is_none())
+    pub(crate) fn open_period(&self) -> Option<&RunPeriod> {
+        self.stints.last().filter(|period| period.until.is_none())
     }
 
     pub fn is_suspended(&self) -> bool {
-        self.spells.last().is_some_and(|spell| spell.until.is_none())
+        self.spells.last().is_some_and(|suspension| suspension.until.is_none())
+    }
+
+    pub(crate) fn obstacle(&self) -> Option<Obstacle> {
+        self.reason.as_ref().filter(|_| self.state == State::Blocked)?.parse().ok()
+    }
+
+    /// Why the job failed, if it has.
+    pub(crate) fn failed_with(&self) -> Option<Ending> {
+        self.reason.as_deref().filter(|_| self.state == State::Failed).map(Ending::named)
+    }
+
+    pub fn launch(&self, replicated_job: &str, attempt: u32) -> Option<&Launch> {
+        self.launches.iter().find(|launch| launch.replicated_job == replicated_job && launch.attempt == attempt)
+    }
+
+    /// The first sighting of a stall like this one. Its message is used from then on, so that spans stay the same.
+    pub fn recorded(&self, stall: &Stall) -> Option<&Stall> {
+        self.stalls.iter().find(|known| known.replicated_job == stall.replicated_job && known.reason == stall.reason)
     }
 
     /// The first failure of the current attempt.
@@ -187,7 +220,7 @@ pub struct Launch {
 }
 
 #[derive(Clone, Debug, Deserialize, JsonSchema, PartialEq, Serialize)]
-pub struct Spell {
+pub struct Suspension {
     pub index: u32,
     pub from: Timestamp,
     #[serde(skip_serializing_if = "unset")]
@@ -197,7 +230,7 @@ pub struct Spell {
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Wait {
-    /// The index of the spell of suspension.
+    /// The index of the suspension.
     pub spell: u32,
     /// The LocalQueue.
     pub queue: String,
@@ -214,7 +247,7 @@ pub struct Wait {
 }
 
 #[derive(Clone, Debug, Deserialize, JsonSchema, PartialEq, Serialize)]
-pub struct Stint {
+pub struct RunPeriod {
     pub index: u32,
     pub attempt: u32,
     pub from: Timestamp,
@@ -225,12 +258,31 @@ pub struct Stint {
     pub end: Option<String>,
 }
 
+impl RunPeriod {
+    pub(crate) fn ending(&self) -> Option<Ending> {
+        self.end.as_deref().map(Ending::named)
+    }
+}
+
+impl Failure {
+    pub(crate) fn cause(&self) -> Cause {
+        Cause::named(&self.reason)
+    }
+}
+
+impl Stall {
+    pub(crate) fn cause(&self) -> Cause {
+        Cause::named(&self.reason)
+    }
+}
+
 #[derive(Clone, Debug, Deserialize, JsonSchema, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Failure {
     pub attempt: u32,
     pub time: Timestamp,
     pub pod: String,
+    /// The node rank: the pod's completion index.
     pub rank: u32,
     pub reason: String,
     #[serde(skip_serializing_if = "unset")]
@@ -273,7 +325,7 @@ pub struct Totals {
     /// GPU time held by scheduled pods before the last one was up.
     #[serde(skip_serializing_if = "unset")]
     pub idle_gpu_millis: i64,
-    /// The last pod to start, in the latest stint.
+    /// The last pod to start, in the latest run period.
     #[serde(skip_serializing_if = "unset")]
     pub last_pod: Option<String>,
     #[serde(skip_serializing_if = "unset")]

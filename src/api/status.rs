@@ -5,7 +5,10 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::record::{Record, State};
+use super::{
+    carry,
+    record::{Record, State},
+};
 
 pub const SUSPENDED: &str = "Suspended";
 pub const COMPLETE: &str = "Complete";
@@ -37,9 +40,9 @@ pub struct Status {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub trace_id: Option<String>,
     /// What Kubernetes would forget about the job's life.
-    #[serde(skip_serializing_if = "Option::is_none", rename = "traintrace")]
+    #[serde(skip_serializing_if = "Option::is_none", rename = "traintrace", with = "carry")]
     // As one value it is one entry in managedFields, which the API server rewrites on every write.
-    #[schemars(extend("x-kubernetes-map-type" = "atomic"))]
+    #[schemars(with = "Option<Record>", extend("x-kubernetes-map-type" = "atomic"))]
     pub record: Option<Record>,
 }
 

@@ -29,8 +29,12 @@ pub struct Connection {
 }
 
 impl Connection {
-    /// A connection that is silent for `read_timeout` is given up.
     pub async fn client(&self, read_timeout: Duration) -> anyhow::Result<Client> {
+        Ok(self.config(read_timeout).await?.try_into()?)
+    }
+
+    /// A connection that is silent for `read_timeout` is given up.
+    pub(super) async fn config(&self, read_timeout: Duration) -> anyhow::Result<Config> {
         let options =
             KubeConfigOptions { context: self.context.clone(), cluster: self.cluster.clone(), user: self.user.clone() };
         let chosen = options.context.is_some() || options.cluster.is_some() || options.user.is_some();
@@ -49,6 +53,6 @@ impl Connection {
             http::header::USER_AGENT,
             http::HeaderValue::from_static(concat!("traintrace/", env!("CARGO_PKG_VERSION"))),
         ));
-        Ok(Client::try_from(config)?)
+        Ok(config)
     }
 }

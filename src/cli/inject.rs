@@ -8,7 +8,7 @@ use super::{
 };
 use crate::{
     inject::{self, Subject},
-    webhook::patch,
+    server::patch,
 };
 
 /// Returns every object, with its pod template traced if it has one.

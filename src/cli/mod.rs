@@ -6,14 +6,15 @@ mod manifests;
 pub mod operator;
 pub mod plugin;
 mod render;
+pub(crate) mod run;
 mod runtimes;
 mod settings;
 
 use std::{io::ErrorKind, process::ExitCode, sync::Arc};
 
-use crate::telemetry::transport;
+use crate::delivery::transport;
 
-/// Runs a command on one thread, which is all that the operator needs, and reports its failure in one line.
+/// Runs a command on one thread, and reports its failure in one line.
 pub fn main(command: impl Future<Output = anyhow::Result<ExitCode>>) -> ExitCode {
     Arc::unwrap_or_clone(transport::crypto()).install_default().ok();
     let result =

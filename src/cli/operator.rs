@@ -9,15 +9,18 @@ use super::{
     connect::Connection,
     inject,
     manifests::{self, Files, Format},
-    print, render, runtimes,
+    print, render,
+    run::run,
+    runtimes,
     settings::{PodFlags, Tracing},
 };
 use crate::{
     api::{crd, to_json},
-    controller::{self, Config, Mode, client::Cluster},
-    telemetry::{config::Environment, diagnosis, logs, passes::Passes},
+    cluster::{client::Cluster, time::now},
+    controller::config::{Config, HttpsConfig, Mode},
+    delivery::{config::Environment, diagnosis},
+    telemetry::{logs, passes::Passes},
     trace::budget,
-    webhook,
 };
 
 const TEN_YEARS: u64 = 10 * 365 * 24 * 3600;
@@ -181,16 +184,16 @@ impl Run {
 
     async fn operate(self, passes: Passes) -> anyhow::Result<()> {
         let watch_timeout = Duration::from_secs(self.watch_timeout);
-        let client = self.connection.client(watch_timeout + Duration::from_secs(30)).await?;
+        let connection = self.connection.config(watch_timeout + Duration::from_secs(30)).await?;
         let Tracing { mut export, pods, faults } = self.pods.resolve(&Environment::current());
         export.iter_mut().for_each(|export| export.headers_file.clone_from(&self.otlp_headers_file));
         let Https { https_addr, https_name: names, ca_lifetime, webhook_configuration, progress_url } = self.https;
         let ca_lifetime = Duration::from_secs(ca_lifetime);
-        let unique = || format!("traintrace-{}-{:x}", std::process::id(), controller::now().as_microsecond());
+        let unique = || format!("traintrace-{}-{:x}", std::process::id(), now().as_microsecond());
         let config = Config {
             mode: self.mode,
             identity: std::env::var("POD_NAME").ok().filter(|name| !name.is_empty()).unwrap_or_else(unique),
-            namespace: self.operator_namespace.unwrap_or_else(|| client.default_namespace().into()),
+            namespace: self.operator_namespace.unwrap_or_else(|| connection.default_namespace.clone()),
             watch_namespace: self.watch_namespace.unwrap_or_default(),
             cluster_runtimes: !self.no_cluster_runtimes,
             leader_elect: self.leader_elect,
@@ -200,7 +203,7 @@ impl Run {
             export,
             pods,
             admin_addr: self.admin_addr,
-            https: https_addr.map(|address| webhook::Config {
+            https: https_addr.map(|address| HttpsConfig {
                 address,
                 names,
                 ca_lifetime,
@@ -208,7 +211,7 @@ impl Run {
                 progress_url,
             }),
         };
-        controller::run(client, config, passes, faults).await
+        run(|| connection.clone().try_into(), config, passes, faults).await
     }
 }
 

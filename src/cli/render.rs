@@ -9,15 +9,13 @@ use super::{
 };
 use crate::{
     api::{
-        self, crd, keys, kind,
-        runtime::RuntimeSpec,
-        seen::{Key, SeenTrainJob},
+        self, crd, jobset::Slot, keys, kind, object::Key, runtime::RuntimeSpec, seen_train_job::SeenTrainJob,
         trainjob::TrainJobSpec,
     },
     inject::job::JobTracing,
-    plan::{
+    render::{
         admission,
-        children::{Renderer, Slot},
+        children::Renderer,
         snapshot::{Decisions, Snapshot},
         supporting::{self, Child, Credentials},
     },

@@ -8,7 +8,7 @@ use tokio::time::{Instant, sleep};
 use super::manifests::Manifest;
 use crate::{
     api::kind,
-    controller::client::{Cluster, Patch},
+    cluster::client::{Cluster, Patch},
 };
 
 const PART_OF: &str = "app.kubernetes.io/part-of";

@@ -9,13 +9,13 @@ use crate::{
         policy::{KeyRef, NameRef, TracingPolicySpec},
     },
     controller::PodDefaults,
+    delivery::config::{Environment, ExportConfig},
     inject::{
         self,
         inherited::Inherited,
         job::Surroundings,
         settings::{Defaults, Policies},
     },
-    telemetry::config::{Environment, ExportConfig},
     trace::budget,
 };
 

@@ -4,36 +4,42 @@ use jiff::Timestamp;
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::{Value, json};
 
-use super::{
-    Operator,
-    cache::{Cached, Service},
-    client::{ApiError, Cluster, Patch, unless},
-    now,
-    pass::Error,
-};
+use super::{cache::index::Cached, error::Error, operator::Operator, pass::Pass};
 use crate::{
     api::{
-        self, keys,
+        self,
+        jobset::Slot,
+        keys,
         kind::{self, Kind},
-        seen::{Meta, SeenJob, SeenTrainJob},
+        object::Meta,
+        problem::Problem,
+        reason::Obstacle,
+        redact,
+        seen_train_job::SeenTrainJob,
     },
-    plan::{
-        Problem,
-        children::{Renderer, Slot},
-        supporting::Child,
+    cluster::{
+        client::{ApiError, Cluster, Patch, unless},
+        time::now,
     },
-    trace::redact,
+    observed::{job::SeenJob, service::SeenService},
+    render::{children::Renderer, supporting::Child},
 };
 
+/// After this many failed passes, even a fault that should pass is shown in the job's status.
+const PATIENCE: u32 = 8;
+
 pub struct Children<'a> {
-    pub operator: &'a Operator,
-    pub cluster: Cluster,
-    pub job: &'a SeenTrainJob,
-    /// Faults that should have passed by now are reported as lasting.
-    pub patience_spent: bool,
+    operator: &'a Operator,
+    cluster: Cluster,
+    job: &'a SeenTrainJob,
+    patience_spent: bool,
 }
 
-impl Children<'_> {
+impl<'a> Children<'a> {
+    pub fn of<'p: 'a>(pass: &mut Pass<'p>, job: &'a SeenTrainJob) -> Self {
+        Self { operator: pass.operator, cluster: pass.traced(), job, patience_spent: pass.session.failures >= PATIENCE }
+    }
+
     /// `None` if it exists already and is ours.
     pub async fn create<T: DeserializeOwned>(&self, child: Child) -> Result<Option<T>, Error> {
         let Some(created) = self.try_create(&child).await? else {
@@ -44,7 +50,7 @@ impl Children<'_> {
 
     /// Returns whether someone else's Service is being used, which is so if it is headless and selects our pods.
     pub async fn service(&self, child: Child) -> Result<bool, Error> {
-        let own = match self.try_create::<Service>(&child).await? {
+        let own = match self.try_create::<SeenService>(&child).await? {
             Some(created) => created,
             None => {
                 let existing: Value =
@@ -80,8 +86,8 @@ impl Children<'_> {
             // A retained claim is there to be used again, by a job that asks for the same thing.
             let existing: Value = self.cluster.get(kind, self.namespace(), &name).await?.ok_or(Error::Unsettled)?;
             if !api::contains(&existing["spec"], &spec) {
-                return Err(Problem::new(
-                    Problem::NAME_TAKEN,
+                return Err(Problem::of(
+                    Obstacle::NameTaken,
                     format!("{} {name} exists with another spec than its template in volumeClaimPolicies", kind.name),
                 )
                 .into());
@@ -172,7 +178,7 @@ impl Children<'_> {
         let ApiError::Status(mut status) = error else { return error.into() };
         // A policy can change its mind, but what the API server itself finds malformed stays so.
         let is_malformed = matches!(status.code, 400 | 413 | 422) && redact::denial(&status.message) == status.message;
-        let reason = if is_malformed && self.job.holds_quota { Problem::INVALID } else { Problem::REFUSED };
+        let reason = if is_malformed && self.job.holds_quota { Obstacle::InvalidSpec } else { Obstacle::ChildRefused };
         status.message = redact::quotations(&status.message, &child.body);
         let why = match status.code {
             _ if self.patience_spent && status.code != 404 => status.message,
@@ -182,7 +188,7 @@ impl Children<'_> {
             400 | 403 | 404 | 413 | 422 => status.message,
             _ => return ApiError::Status(status).into(),
         };
-        Problem::new(reason, format!("cannot create {} {}: {why}", child.kind.name, child.name)).into()
+        Problem::of(reason, format!("cannot create {} {}: {why}", child.kind.name, child.name)).into()
     }
 
     async fn check_taken(&self, child: &Child) -> Result<(), Error> {
@@ -205,7 +211,7 @@ impl Children<'_> {
                 "{} {} exists and {whose}; remove it, or give TrainJob {} another name",
                 child.kind.name, child.name, self.job.key.name
             );
-            Err(Problem::new(Problem::NAME_TAKEN, message).into())
+            Err(Problem::of(Obstacle::NameTaken, message).into())
         }
     }
 

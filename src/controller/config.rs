@@ -5,9 +5,8 @@ use std::{net::SocketAddr, path::PathBuf, sync::Arc, time::Duration};
 use serde::{Deserialize, Serialize};
 
 use crate::{
+    delivery::{config::ExportConfig, transport},
     inject::settings::Defaults,
-    telemetry::{config::ExportConfig, transport},
-    webhook,
 };
 
 #[derive(Clone, Copy, Debug, Default, Deserialize, PartialEq, Serialize, clap::ValueEnum)]
@@ -36,7 +35,19 @@ pub struct Config {
     pub export: Option<ExportConfig>,
     pub pods: PodDefaults,
     pub admin_addr: Option<SocketAddr>,
-    pub https: Option<webhook::Config>,
+    pub https: Option<HttpsConfig>,
+}
+
+#[derive(Clone, Debug)]
+pub struct HttpsConfig {
+    pub address: SocketAddr,
+    /// The certificate's DNS names and IP addresses.
+    pub names: Vec<String>,
+    pub ca_lifetime: Duration,
+    /// The MutatingWebhookConfiguration that points to us.
+    pub webhook_configuration: Option<String>,
+    /// Where pods are told to report progress.
+    pub progress_url: Option<String>,
 }
 
 /// The weakest layer of settings, whose CA file may change while we run.

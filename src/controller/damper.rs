@@ -1,10 +1,10 @@
 //! Slows us down when another controller keeps undoing what we write.
 
-use std::time::Duration;
+use std::{collections::HashSet, time::Duration};
 
 use tokio::time::Instant;
 
-use super::backoff;
+use crate::{api::seen_train_job::SeenTrainJob, cluster::time::backoff, lifecycle::actions::Action};
 
 /// Corrections that are made at once. A person who deletes a Job by hand should not notice any delay.
 const FREE: u32 = 5;
@@ -15,7 +15,7 @@ const PEACE: Duration = Duration::from_secs(600);
 
 /// One job's corrections: writes that we had made before.
 #[derive(Default)]
-pub(super) struct Damper {
+pub struct Damper {
     corrections: u32,
     last: Option<Instant>,
 }
@@ -34,6 +34,48 @@ impl Damper {
         self.corrections = if is_same_fight { self.corrections.saturating_add(1).min(1000) } else { 1 };
         self.corrections == FREE
     }
+}
+
+/// The actions that need doing only once for one generation and attempt, unless someone undoes them.
+#[derive(Default)]
+pub struct Done {
+    epoch: (i64, u32),
+    actions: HashSet<Once>,
+}
+
+#[derive(Eq, Hash, PartialEq)]
+enum Once {
+    CreateService,
+    CreateJob(usize, i32),
+    SuspendJob(String),
+}
+
+impl Done {
+    pub fn has_any(&self, job: &SeenTrainJob, actions: &[Action]) -> bool {
+        self.epoch == epoch(job) && actions.iter().filter_map(Once::of).any(|action| self.actions.contains(&action))
+    }
+
+    pub fn add(&mut self, job: &SeenTrainJob, actions: &[Action]) {
+        if self.epoch != epoch(job) {
+            *self = Self { epoch: epoch(job), actions: HashSet::new() };
+        }
+        self.actions.extend(actions.iter().filter_map(Once::of));
+    }
+}
+
+impl Once {
+    fn of(action: &Action) -> Option<Self> {
+        match action {
+            Action::CreateService => Some(Self::CreateService),
+            Action::CreateJob(slot) => Some(Self::CreateJob(slot.group, slot.replica)),
+            Action::SuspendJob(job) => Some(Self::SuspendJob(job.name.clone())),
+            Action::ResumeJob(_) | Action::DeleteJob(_) | Action::DeletePodGroup(_) | Action::Release(_) => None,
+        }
+    }
+}
+
+fn epoch(job: &SeenTrainJob) -> (i64, u32) {
+    (job.generation, job.status.record.as_ref().map_or(0, |record| record.attempt))
 }
 
 #[cfg(test)]

@@ -1,15 +1,14 @@
 //! core/v1 Events, which unlike the newer kind reach the Kubeflow SDK. A failure to write one fails nothing else.
 
-use std::sync::Arc;
-
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 
-use super::{Operator, client::Cluster, now};
+use super::operator::Operator;
 use crate::{
-    api::{kind, seen::SeenTrainJob},
-    plan::notices::Notice,
+    api::{kind, seen_train_job::SeenTrainJob},
+    cluster::{client::Cluster, time::now},
+    lifecycle::notices::Notice,
 };
 
 const TRIES: usize = 3;
@@ -26,7 +25,7 @@ pub async fn about_job(cluster: &Cluster, job: &SeenTrainJob, notice: &Notice) {
 }
 
 /// Logs a warning, and puts it on our own pod in the background.
-pub fn about_operator(operator: &Arc<Operator>, reason: &'static str, message: String) {
+pub fn about_operator(operator: &Operator, reason: &'static str, message: String) {
     tracing::warn!(reason, "{message}");
     let (config, cluster) = (&operator.config, operator.cluster.unfenced());
     let subject = json!({

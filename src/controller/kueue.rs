@@ -6,19 +6,20 @@ use serde::de::IgnoredAny;
 use serde_json::Value;
 use tokio::task::JoinHandle;
 
-use super::{
-    Mode, Operator,
-    client::{self, unless},
-    events,
-    watch::Source,
+use super::{config::Mode, events, operator::Operator, watches};
+use crate::{
+    api::{kind, seen_workload::SeenWorkload},
+    cluster::{
+        client::{self, unless},
+        watch::{Pulse, Source},
+    },
 };
-use crate::api::{kind, seen::SeenWorkload};
 
 /// Kueue exits two minutes after it finds the TrainJob CRD without JobSet's.
 const CHECK_EVERY: Duration = Duration::from_secs(5);
 const STAND_IN: &str = include_str!("../../charts/traintrace/files/jobset-stand-in.json");
 
-pub(super) struct Neighbour {
+pub struct Neighbour {
     operator: Arc<Operator>,
     watch: Option<JoinHandle<()>>,
     has_warned: bool,
@@ -42,7 +43,10 @@ impl Neighbour {
             self.watch.take().iter().for_each(JoinHandle::abort);
             return Ok(());
         }
-        self.watch.get_or_insert_with(|| Source::all(kind::WORKLOAD).spawn_optional::<SeenWorkload>(&self.operator));
+        self.watch.get_or_insert_with(|| {
+            let feed = watches::feed::<SeenWorkload>(self.operator.clone());
+            tokio::spawn(self.operator.watches.clone().watch(Source::all(kind::WORKLOAD), Pulse::default(), feed))
+        });
         if self.operator.config.mode == Mode::Standalone && !cluster.serves(kind::JOB_SET).await? {
             self.add_stand_in().await?;
         }

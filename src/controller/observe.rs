@@ -1,71 +1,69 @@
-//! Observe mode's pass: keep the record in a ConfigMap, and touch nothing else.
+//! Observe mode's pass: keeps the record in a ConfigMap, and touches nothing else.
 
 use serde::de::IgnoredAny;
 use serde_json::json;
 
-use super::{
-    cache::RecordMap,
-    now,
-    pass::{Error, Pass},
-};
+use super::{children::Children, commit, error::Error, load, lookup, pass::Pass};
 use crate::{
-    api::kind,
+    api::{kind, record::Record},
+    cluster::time::now,
     inject::job::JobTracing,
-    plan::{
-        haste::Haste,
-        observe::{self, Notebook},
+    lifecycle::observe::follow,
+    render::{
+        observed_record::{ObservedRecord, RECORD_LABEL, RecordMap, config_map_name},
         supporting::Child,
     },
 };
 
-impl Pass<'_> {
-    pub async fn observe(&mut self) -> Result<(), Error> {
-        let job = self.job();
-        let (stored, acknowledged) = self
-            .operator
-            .read(|cache| cache.entry(&job.key).map(|entry| (entry.record_map().cloned(), entry.is_acknowledged())))
-            .unwrap_or_default();
-        let before = stored.as_ref().and_then(|stored| stored.notebook.clone());
-        let mut notebook = match &before {
-            Some(notebook) => Notebook::clone(notebook),
-            None if job.status.outcome().is_some() => return Ok(()),
-            None => Notebook::open(
-                &self.family,
-                JobTracing::decide(&job, job.spec().ok().as_ref(), &self.operator.surroundings(&job.key.namespace)),
-            ),
-        };
-        self.set_origin(notebook.record.origin.clone());
-        notebook.record = observe::follow(&notebook.record, &self.family, acknowledged, now());
-        let before = before.as_ref().map(|before| &before.record);
-        if before.is_some_and(|before| {
-            !notebook.record.is_turn_from(before) && !self.is_due(notebook.record != *before, Haste::Routine)
-        }) {
-            return Ok(());
-        }
+pub async fn observe(pass: &mut Pass<'_>) -> Result<(), Error> {
+    load::catch_up_on_pods(pass).await;
+    load::refresh(pass)?;
+    let job = pass.job();
+    let (map, acknowledged) = pass
+        .operator
+        .read(|cache| cache.entry(&job.key).map(|entry| (entry.record_map().cloned(), entry.is_acknowledged())))
+        .unwrap_or_default();
+    let stored = map.as_ref().and_then(|map| map.notebook.clone());
+    let mut next = match &stored {
+        Some(stored) => ObservedRecord::clone(stored),
+        None if job.status.outcome().is_some() => return Ok(()),
+        None => first_sight(pass).await?,
+    };
+    pass.set_origin(next.record.origin.clone());
+    next.record = follow(&next.record, &pass.family, acknowledged, now());
 
-        self.add_tallies(&mut notebook.record);
-        let mut child = Child::config_map(&job, observe::config_map_name(&job.key.name), notebook.to_data())
-            .without_blocking_deletion();
-        child.body["metadata"]["labels"][observe::RECORD_LABEL] = "true".into();
-        let written: RecordMap = match stored {
-            Some(stored) => {
-                child.body["metadata"]["resourceVersion"] = json!(stored.version.to_string());
-                let cluster = if notebook.record.delivered { self.operator.cluster.clone() } else { self.traced() };
-                cluster.replace(kind::CONFIG_MAP, &job.key.namespace, &child.name, &child.body).await?
-            }
-            None => {
-                let children = self.children(&job);
-                if notebook.tracing.needs_python_bootstrap()
-                    && let Err(error) =
-                        children.create::<IgnoredAny>(Child::python_bootstrap(&job).without_blocking_deletion()).await
-                {
-                    self.log(&format!("Python will not be traced automatically: {error}"));
-                }
-                children.create(child).await?.ok_or(Error::Unsettled)?
-            }
-        };
-        self.operator.update(|cache| cache.write_through(written));
-        self.announce(before, &notebook.record).await;
-        Ok(())
+    let before = stored.as_ref().map(|stored| &stored.record);
+    if before.is_none_or(|it| next.record.is_urgent_change_from(it) || commit::is_due(pass, next.record != *it)) {
+        store(pass, map, &mut next).await?;
+        commit::announce(pass, before, &next.record).await;
     }
+    Ok(())
+}
+
+async fn first_sight(pass: &Pass<'_>) -> Result<ObservedRecord, Error> {
+    let job = lookup::with_spec(pass.operator, pass.job()).await?;
+    let tracing = JobTracing::decide(&job, job.spec().ok().as_ref(), &pass.operator.surroundings(&job.key.namespace));
+    let mut record = Record::open(&pass.family, tracing.origin.clone());
+    record.warnings.clone_from(&tracing.warnings);
+    Ok(ObservedRecord { record, tracing })
+}
+
+async fn store(pass: &mut Pass<'_>, map: Option<RecordMap>, next: &mut ObservedRecord) -> Result<(), Error> {
+    let (job, cluster) = (pass.job(), commit::prepare_write(pass, &mut next.record));
+    let mut child = Child::config_map(&job, config_map_name(&job.key.name), next.to_data()).without_blocking_deletion();
+    child.body["metadata"]["labels"][RECORD_LABEL] = "true".into();
+    let written: RecordMap = if let Some(map) = map {
+        child.body["metadata"]["resourceVersion"] = json!(map.version.to_string());
+        cluster.replace(kind::CONFIG_MAP, &job.key.namespace, &child.name, &child.body).await?
+    } else {
+        let (children, bootstrap) = (Children::of(pass, &job), || Child::python_bootstrap(&job));
+        if next.tracing.needs_python_bootstrap()
+            && let Err(error) = children.create::<IgnoredAny>(bootstrap().without_blocking_deletion()).await
+        {
+            pass.log(&format!("Python will not be traced automatically: {error}"));
+        }
+        children.create(child).await?.ok_or(Error::Unsettled)?
+    };
+    pass.operator.update(|cache| cache.write_through(written));
+    Ok(())
 }

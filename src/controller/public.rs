@@ -2,19 +2,19 @@
 
 use std::{sync::Arc, time::Duration};
 
-use jiff::{SignedDuration, Timestamp};
+use jiff::SignedDuration;
 use serde::{Deserialize, Serialize, de::IgnoredAny};
 use serde_json::json;
 
-use super::{
-    Mode, Operator,
-    client::{self, Patch, unless},
-    now,
-};
+use super::{config::Mode, operator::Operator};
 use crate::{
-    api::{keys, kind, seen::SeenObject, to_json},
+    api::{keys, kind, object::SeenObject, to_json},
+    cluster::{
+        client::{self, Patch, unless},
+        time::now,
+    },
+    delivery::{courier::Rejections, diagnosis::ExportError},
     inject::{protocol::Protocol, settings::Defaults},
-    telemetry::diagnosis::ExportError,
 };
 
 pub const KEY: &str = "operator";
@@ -38,27 +38,18 @@ pub struct Report {
     pub pod_defaults: Defaults,
 }
 
-/// Spans that the collector refused for good, since this replica began to lead.
-#[derive(Clone, Debug, Default, Deserialize, PartialEq, Serialize)]
-#[serde(default)]
-pub struct Rejections {
-    pub spans: usize,
-    pub latest: Timestamp,
-    pub message: String,
-}
-
 /// Writes the report whenever it differs from what is there. Without the ConfigMap, which the chart ships, it writes nothing.
 pub async fn keep_current(operator: Arc<Operator>) {
     let (config, cluster) = (&operator.config, &operator.cluster);
-    let mut export_error = operator.export_error.subscribe();
+    let mut export_error = operator.export.error.subscribe();
     loop {
         let is_recent = |rejections: &Rejections| now().duration_since(rejections.latest) < REPORT_REJECTIONS_FOR;
-        let rejections = operator.rejections.lock().clone().filter(is_recent);
+        let rejections = operator.export.rejections.lock().clone().filter(is_recent);
         let report = to_json(&Report {
             version: env!("CARGO_PKG_VERSION").into(),
             mode: config.mode,
             leader_elect: config.leader_elect,
-            standing_aside: operator.rival.lock().clone(),
+            standing_aside: operator.standing.lock().other_controller.clone(),
             endpoint: config.export.as_ref().map(|export| export.endpoint()),
             per_signal: config.export.as_ref().is_some_and(|export| export.is_per_signal()),
             protocol: config.export.as_ref().map(|export| export.protocol).unwrap_or_default(),

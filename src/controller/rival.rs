@@ -1,23 +1,31 @@
-//! Standalone mode stands aside while Kubeflow's controller is active, or its CRDs are in place of ours.
+//! Standalone mode stands aside while Kubeflow's controller is active, or its CRDs are in place of ours. It also reports a
+//! CRD of ours that is out of date.
 
 use std::{sync::Arc, time::Duration};
 
 use k8s_openapi::api::coordination::v1::Lease;
-use serde::{Deserialize, de::IgnoredAny};
 
 use super::{
-    Operator,
-    client::{self, unless},
-    events, leader,
+    events,
+    operator::{CRD_PRUNES, Operator},
 };
-use crate::api::{keys, kind};
+use crate::{
+    api::{
+        installed_crd::{Fit, InstalledCrd},
+        keys, kind,
+    },
+    cluster::{
+        client::{self, unless},
+        lease,
+    },
+};
 
 const CHECK_EVERY: Duration = Duration::from_secs(5);
 
 pub struct Lookout {
     operator: Arc<Operator>,
-    /// The CRD's UID and generation, and whether it was ours then. It is large, so it is read only when it changes.
-    crd: Option<((String, i64), bool)>,
+    /// The CRD's UID and generation, and how it suited us then. It is large, so it is read only when it changes.
+    crd: Option<((String, i64), Fit)>,
 }
 
 impl Lookout {
@@ -38,7 +46,12 @@ impl Lookout {
     }
 
     async fn check(&mut self) -> client::Result<()> {
-        let finding = if !self.crd_is_ours().await? {
+        let fit = self.crd_fit().await?;
+        let prunes = fit == Fit::Prunes;
+        if !std::mem::replace(&mut self.operator.standing.lock().crd_prunes, prunes) && prunes {
+            events::about_operator(&self.operator, "CRDOutOfDate", CRD_PRUNES.into());
+        }
+        let finding = if fit == Fit::Kubeflows {
             Some(
                 "the TrainJob CRD is Kubeflow's and cannot hold our status. Apply ours (traintrace crds), or use --mode observe",
             )
@@ -48,30 +61,28 @@ impl Lookout {
             None
         };
         let finding = finding.map(|why| format!("leaving TrainJobs alone: {why}"));
-        if std::mem::replace(&mut *self.operator.rival.lock(), finding.clone()) != finding {
+        if std::mem::replace(&mut self.operator.standing.lock().other_controller, finding.clone()) != finding {
             match finding {
                 Some(message) => events::about_operator(&self.operator, "StandingAside", message),
                 None => tracing::info!("no other controller is in charge any more"),
             }
-            self.operator.queue_changed.notify_one();
+            self.operator.update(|cache| cache.touch_all());
         }
         Ok(())
     }
 
     /// An install with Roles alone may not look, and then takes it on trust.
-    async fn crd_is_ours(&mut self) -> client::Result<bool> {
+    async fn crd_fit(&mut self) -> client::Result<Fit> {
         let (cluster, name) = (&self.operator.cluster, kind::TRAIN_JOB.crd_name());
         let Some(meta) = unless(&[403], cluster.metadata(kind::CRD, "", &name).await)?.flatten() else {
-            return Ok(true);
+            return Ok(Fit::Whole);
         };
         let version = (meta.uid, meta.generation);
         if self.crd.as_ref().is_none_or(|(known, _)| *known != version) {
-            self.crd = Some((
-                version,
-                cluster.get::<Definition>(kind::CRD, "", &name).await?.is_none_or(|crd| crd.has_record()),
-            ));
+            let crd = cluster.get::<InstalledCrd>(kind::CRD, "", &name).await?;
+            self.crd = Some((version, crd.map_or(Fit::Whole, |crd| crd.fit())));
         }
-        Ok(self.crd.as_ref().is_some_and(|(_, ours)| *ours))
+        Ok(self.crd.as_ref().map_or(Fit::Whole, |(_, fit)| *fit))
     }
 
     async fn kubeflow_is_leading(&self) -> client::Result<bool> {
@@ -82,48 +93,6 @@ impl Lookout {
         let trusted = [keys::KUBEFLOW_NAMESPACE, &self.operator.config.namespace];
         let is_trusted =
             |lease: &&Lease| lease.metadata.namespace.as_deref().is_some_and(|namespace| trusted.contains(&namespace));
-        Ok(leases.iter().flatten().filter(is_trusted).any(|lease| leader::live_holder(lease).is_some()))
-    }
-}
-
-/// Just the path to `status.traintrace` in a CRD.
-#[derive(Deserialize)]
-struct Definition {
-    spec: Versions,
-}
-
-#[derive(Deserialize)]
-struct Versions {
-    versions: Vec<Version>,
-}
-
-#[derive(Deserialize)]
-struct Version {
-    schema: Validation,
-}
-
-#[derive(Deserialize)]
-struct Validation {
-    #[serde(rename = "openAPIV3Schema")]
-    root: Schema,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Schema {
-    properties: Properties,
-}
-
-#[derive(Default, Deserialize)]
-struct Properties {
-    status: Option<Box<Schema>>,
-    traintrace: Option<IgnoredAny>,
-}
-
-impl Definition {
-    fn has_record(&self) -> bool {
-        let mut statuses =
-            self.spec.versions.iter().filter_map(|version| version.schema.root.properties.status.as_ref());
-        statuses.any(|status| status.properties.traintrace.is_some())
+        Ok(leases.iter().flatten().filter(is_trusted).any(|lease| lease::live_holder(lease).is_some()))
     }
 }

@@ -13,13 +13,13 @@ use super::{
 use crate::{
     api::{
         record::{Attributes, Origin, Warning},
-        seen::SeenTrainJob,
+        redact,
+        seen_train_job::SeenTrainJob,
         trainjob::TrainJobSpec,
     },
     trace::{
         context::TraceContext,
         origin::{self, Carrier, Wishes},
-        redact,
         sampler::Sampler,
         span::attributes::RUNTIME,
     },

@@ -1,12 +1,9 @@
-//! The operator's own signals: its span exporter, logs and metrics.
+//! The operator's own signals: its logs, its metrics, and the spans of its reconcile passes.
 
-pub(crate) mod answer;
-mod client;
-pub mod config;
-pub mod diagnosis;
-pub mod exporter;
 pub mod logs;
 pub mod metrics;
 pub mod passes;
-pub mod transport;
-pub(crate) mod triage;
+pub(crate) mod span_data;
+
+#[doc(hidden)]
+pub use crate::released::telemetry::*;

@@ -14,14 +14,15 @@ use parking_lot::Mutex;
 use tracing::Span;
 use tracing_opentelemetry::OpenTelemetrySpanExt;
 
-use super::exporter;
+use super::span_data;
 use crate::{
-    api::{record::Origin, seen::SeenTrainJob},
+    api::{record::Origin, seen_train_job::SeenTrainJob},
+    cluster::client,
     trace::span::{Fault, common_attributes},
 };
 
 /// The only `tracing` target that becomes OpenTelemetry spans.
-pub const TARGET: &str = "traintrace::spans";
+pub const TARGET: &str = client::SPAN_TARGET;
 const NAME: &str = "trainjob.reconcile";
 
 /// Ended spans, by the ID of their pass.
@@ -33,11 +34,11 @@ impl Passes {
         // Sampling was decided for the whole job.
         let provider =
             SdkTracerProvider::builder().with_sampler(Sampler::AlwaysOn).with_span_processor(self.clone()).build();
-        provider.tracer_with_scope(exporter::scope())
+        provider.tracer_with_scope(span_data::scope())
     }
 
     pub fn begin(origin: &Origin) -> Option<Span> {
-        let parent = exporter::span_context(origin.parent()?, &origin.tracestate, !origin.root);
+        let parent = span_data::span_context(origin.parent()?, &origin.tracestate, !origin.root);
         let span = tracing::info_span!(target: TARGET, parent: None, NAME);
         span.set_parent(Context::new().with_remote_span_context(parent)).ok()?;
         // Starts it, and so fixes its ID.
@@ -52,7 +53,7 @@ impl Passes {
         let mut spans = self.0.lock().remove(&id).unwrap_or_default();
         spans.sort_by_key(|span| span.name != NAME);
         if let (Some(pass), Some(fault)) = (spans.first_mut(), fault) {
-            exporter::mark_failed(pass, fault.kind, fault.message);
+            span_data::mark_failed(pass, fault.kind, fault.message);
         }
         let common = common_attributes(job, origin);
         spans.iter_mut().for_each(|span| span.attributes.extend(common.iter().cloned()));

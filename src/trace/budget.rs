@@ -8,23 +8,23 @@ use super::span::Span;
 
 pub const DEFAULT: u32 = 2000;
 pub const MINIMUM: u32 = 200;
-/// How many spells, stints and attempts are recorded and traced one by one.
+/// How many suspensions, run periods and attempts are recorded and traced one by one.
 pub const EARLY: u32 = 20;
-/// A marker, four phases and a restart.
+/// An instant, four phases and a restart.
 const SPANS_PER_POD: u32 = 6;
 
 #[derive(Clone, Copy, Debug, Eq, Hash, PartialEq)]
 pub enum Quota {
     /// The root and the closing `trainjob` span, which are always sent.
     Essential,
-    /// Launches and spells.
+    /// Launches and suspensions.
     Frame,
     Reconcile,
-    /// The lowest ranks of a stint, traced as they go.
+    /// The lowest ranks of a run period, traced as they go.
     Live(u32),
-    /// The failed and slowest pods of a stint that has ended.
+    /// The failed and slowest pods of a run period that has ended.
     Notable(u32),
-    /// The same for the job's last stint.
+    /// The same for the job's last run period.
     Final,
 }
 
@@ -35,8 +35,8 @@ impl Quota {
             Self::Reconcile => 50,
             Self::Live(0) => 300,
             Self::Live(1) => 100,
-            Self::Live(stint) if stint < EARLY => 13,
-            Self::Notable(stint) if stint < EARLY => 6,
+            Self::Live(period) if period < EARLY => 13,
+            Self::Notable(period) if period < EARLY => 6,
             Self::Live(_) | Self::Notable(_) => 0,
             Self::Final => 90,
         };

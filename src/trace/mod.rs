@@ -1,17 +1,16 @@
-//! Trace context, derived IDs, and the timeline: observed objects in, spans out.
+//! W3C context, derived IDs, and the timeline: a job's record and what was observed in, spans out. It only reads.
 
-pub mod breakdown;
 pub mod budget;
-pub mod cause;
-pub mod chronicle;
 pub mod context;
 pub mod ids;
 pub mod origin;
 mod pod_spans;
-pub mod redact;
 pub mod sampler;
 pub mod span;
 pub mod timeline;
+
+#[doc(hidden)]
+pub use crate::released::trace::*;
 
 #[cfg(test)]
 mod tests;

@@ -1,4 +1,4 @@
-//! One pod's spans: its marker, and each phase as it ends.
+//! One pod's spans: an instant for the pod, and each phase as it ends.
 //!
 //! A span's times come only from facts that are settled by the time it ends, so it is the same whenever it is built.
 
@@ -8,14 +8,20 @@ use jiff::Timestamp;
 use opentelemetry::SpanId;
 
 use super::{
-    breakdown,
     budget::Quota,
-    cause, chronicle, ids,
+    ids,
     span::{Span, attributes, names},
 };
-use crate::api::{
-    record::{Origin, Record, Stint},
-    seen::{Run, SeenContainer, SeenPod},
+use crate::{
+    api::{
+        reason::{Cause, Ending},
+        record::{Origin, Record, RunPeriod},
+    },
+    observed::{
+        cause,
+        event::SeenEvent,
+        pod::{Run, SeenContainer, SeenPod},
+    },
 };
 
 /// A crash loop says nothing new after this many runs of one container.
@@ -25,7 +31,7 @@ pub struct PodSpans<'a> {
     pub job_uid: &'a str,
     pub origin: &'a Origin,
     pub record: &'a Record,
-    pub stint: &'a Stint,
+    pub period: &'a RunPeriod,
     pub pod: &'a SeenPod,
     pub now: Option<Timestamp>,
 }
@@ -36,15 +42,15 @@ impl PodSpans<'_> {
         let Some(launch) = self.record.launch(&pod.replicated_job, self.origin.launch_attempt(pod.attempt)) else {
             return Vec::new();
         };
-        let created = pod.created.max(launch.time).max(self.stint.from);
+        let created = pod.created.max(launch.time).max(self.period.from);
         let launch_id = self.origin.launch_id(self.job_uid, &pod.replicated_job, pod.attempt);
-        let marker =
-            Span::marker(format!("{} {}", names::POD, pod.step()), self.id(names::POD, ""), launch_id, created);
+        let instant =
+            Span::instant(format!("{} {}", names::POD, pod.step()), self.id(names::POD, ""), launch_id, created);
 
         // Backends sort by start, so what follows scheduling must not start at the same instant.
-        let scheduled = pod.scheduled.map(|scheduled| scheduled.max(marker.end));
+        let scheduled = pod.scheduled.map(|scheduled| scheduled.max(instant.end));
 
-        let mut spans = vec![self.identified(marker).with(attributes::REPLICATED_JOB, pod.replicated_job.clone())];
+        let mut spans = vec![self.identified(instant).with(attributes::REPLICATED_JOB, pod.replicated_job.clone())];
         spans.extend(self.schedule(created, scheduled));
         spans.extend(self.stuck(scheduled.unwrap_or(created)));
         if let Some(scheduled) = scheduled {
@@ -78,7 +84,7 @@ impl PodSpans<'_> {
     fn pulls(&self, scheduled: Timestamp) -> impl Iterator<Item = Span> {
         self.pod.all_containers().filter_map(move |container| {
             let events = self.pod.events.iter().filter(|event| event.container == container.name);
-            let (start, end) = events.filter_map(breakdown::pull).min()?;
+            let (start, end) = events.filter_map(SeenEvent::pull).min()?;
             let span = self.phase(names::IMAGE_PULL, &container.name, start.max(scheduled)).until(end);
             Some(
                 self.in_container(span, container)
@@ -105,10 +111,10 @@ impl PodSpans<'_> {
         let span = span.with("process.exit.code", i64::from(exit_code));
         // The time of a pod's deletion can move past its exit, so the exit is compared with the job's own record.
         let outlived = |until: Timestamp| run.finished.is_none_or(|end| until.as_second() <= end.as_second());
-        match (cause::run_failure(self.pod, run), self.stopped_by()) {
+        match (cause::of_run(self.pod, run), self.stopped_by()) {
             (None, _) => span,
-            (Some(_), Some(end)) if self.stint.until.is_some_and(outlived) => stopped(span, end),
-            (Some(reason), _) => span.failed(reason, format!("{reason}, exit code {exit_code}")),
+            (Some(_), Some(end)) if self.period.until.is_some_and(outlived) => stopped(span, end),
+            (Some(cause), _) => span.failed(&cause.to_string(), format!("{cause}, exit code {exit_code}")),
         }
     }
 
@@ -123,7 +129,7 @@ impl PodSpans<'_> {
         if init_explains_it || pod.containers.iter().any(|container| !container.runs.is_empty()) {
             return None;
         }
-        let pulling = cause::stall(pod).is_some_and(|stall| stall.reason == cause::IMAGE_PULL);
+        let pulling = cause::stall(pod).is_some_and(|stall| stall.cause() == Cause::ErrImagePull);
         self.cut_short(self.placed(self.phase(if pulling { names::IMAGE_PULL } else { names::INIT }, "", since)))
     }
 
@@ -140,19 +146,15 @@ impl PodSpans<'_> {
             (Some(stall), ..) => span.failed(&stall.reason, &stall.message),
             (_, Some(disruption), _) => span.failed(&disruption.reason, &disruption.reason),
             (_, _, Some(end)) => stopped(span, end),
-            _ => span.failed(cause::DELETED, "the pod was deleted"),
+            _ => span.failed(&Cause::Deleted.to_string(), "the pod was deleted"),
         })
     }
 
     /// Why the pod was stopped, if that was for a reason of the whole job's rather than a pod's failure.
-    fn stopped_by(&self) -> Option<&str> {
-        let asked = self.pod.deletion_requested.or(self.pod.gone)?;
-        let end = self
-            .stint
-            .end
-            .as_deref()
-            .filter(|_| self.stint.until.is_some_and(|until| until.as_second() <= asked.as_second()))?;
-        matches!(end, chronicle::SUSPENDED | "AllJobsCompleted" | "DeadlineExceeded").then_some(end)
+    fn stopped_by(&self) -> Option<Ending> {
+        let (asked, until) = (self.pod.deletion_requested.or(self.pod.gone)?, self.period.until?);
+        let ending = self.period.ending().filter(|_| until.as_second() <= asked.as_second())?;
+        matches!(ending, Ending::Suspended | Ending::AllJobsCompleted | Ending::DeadlineExceeded).then_some(ending)
     }
 
     fn id(&self, name: &str, key: impl Display) -> SpanId {
@@ -160,7 +162,7 @@ impl PodSpans<'_> {
     }
 
     fn phase(&self, name: &'static str, key: impl Display, start: Timestamp) -> Span {
-        self.identified(Span::marker(name, self.id(name, key), self.id(names::POD, ""), start))
+        self.identified(Span::instant(name, self.id(name, key), self.id(names::POD, ""), start))
     }
 
     fn identified(&self, span: Span) -> Span {
@@ -180,7 +182,7 @@ impl PodSpans<'_> {
 }
 
 /// Being suspended, or no longer needed, is not an error.
-fn stopped(span: Span, end: &str) -> Span {
-    let span = span.with("traintrace.stopped_by", end.to_owned());
-    if end == "DeadlineExceeded" { span.failed(end, "the job ran past its deadline") } else { span }
+fn stopped(span: Span, ending: Ending) -> Span {
+    let (span, name) = (span.with("traintrace.stopped_by", ending.to_string()), ending.to_string());
+    if ending == Ending::DeadlineExceeded { span.failed(&name, "the job ran past its deadline") } else { span }
 }

@@ -5,8 +5,8 @@ use std::borrow::Cow;
 use jiff::{SignedDuration, Timestamp};
 use opentelemetry::{KeyValue, SpanId, Value};
 
-use super::{budget::Quota, redact};
-use crate::api::{record::Origin, seen::SeenTrainJob};
+use super::budget::Quota;
+use crate::api::{record::Origin, redact, seen_train_job::SeenTrainJob};
 
 pub mod names {
     pub const SUBMIT: &str = "trainjob.submit";
@@ -62,7 +62,7 @@ pub struct Fault {
 
 impl Span {
     /// A span of one microsecond.
-    pub fn marker(name: impl Into<Cow<'static, str>>, id: SpanId, parent: SpanId, at: Timestamp) -> Self {
+    pub(crate) fn instant(name: impl Into<Cow<'static, str>>, id: SpanId, parent: SpanId, at: Timestamp) -> Self {
         let end = at.checked_add(INSTANT).unwrap_or(at);
         Self {
             id,
@@ -77,7 +77,7 @@ impl Span {
         }
     }
 
-    /// Clocks disagree, so an end before the start leaves the span a marker.
+    /// Clocks disagree, so an end before the start leaves the span an instant.
     pub fn until(self, end: Timestamp) -> Self {
         Self { end: self.end.max(end), ..self }
     }

@@ -13,9 +13,11 @@ use super::{
 use crate::{
     api::{
         Labels, keys,
+        reason::Ending,
         record::{Origin, Record, State},
-        seen::{Family, SeenEvent, SeenPod},
     },
+    lifecycle::{inputs::Finish, observe::follow_suspension},
+    observed::{event::SeenEvent, family::Family, pod::SeenPod},
     testing::{CALLER, UID, at, launched_job, pod, seeded, train_job},
 };
 
@@ -49,6 +51,10 @@ fn exported(family: &Family, record: &Record) -> Vec<Span> {
 
 fn named<'a>(spans: &'a [Span], name: &str) -> Vec<&'a Span> {
     spans.iter().filter(|span| span.name == name).collect()
+}
+
+fn finish(state: State, ending: Ending, time: jiff::Timestamp) -> Finish {
+    Finish { state, ending, message: String::new(), time }
 }
 
 #[test]
@@ -147,7 +153,7 @@ fn time_goes_to_the_phase_that_held_the_job_up() {
         ..SeenEvent::default()
     });
     let (family, mut record) = noted(vec![exited(0, 100, 0, "Completed"), late]);
-    record.finish(&family, State::Complete, "AllJobsCompleted", "", at(101));
+    record.close(&family, &finish(State::Complete, Ending::AllJobsCompleted, at(101)));
     assert_eq!(record.totals.phases().map(|(_, seconds)| seconds), [0.0, 10.0, 25.0, 5.0, 61.0, 0.0]);
     assert_eq!(
         (record.totals.last_pod.as_deref(), record.totals.idle_gpu_seconds()),
@@ -161,7 +167,7 @@ fn a_thousand_pods_fit_the_budget_with_the_failed_and_the_slowest() {
     (pods[700], pods[701]) = (exited(700, 50, 137, "OOMKilled"), exited(701, 52, 1, "Error"));
     pods[900] = SeenPod { terminal: true, ..pod(900, Some(2), json!({"state": ran(45, 60, 0, "Completed")})) };
     let (family, mut record) = noted(pods);
-    record.finish(&family, State::Failed, "FailedJobs", "", at(61));
+    record.close(&family, &finish(State::Failed, Ending::FailedJobs, at(61)));
     let spans = exported(&family, &record);
     let ranks: HashSet<_> = named(&spans, names::RUN)
         .iter()
@@ -189,7 +195,7 @@ fn endless_restarts_and_suspensions_keep_the_record_and_the_trace_bounded() {
         record.restart(&family, attempt + 1, now);
         for suspend in [true, false] {
             Arc::make_mut(&mut family.train_job).suspend = suspend;
-            record.follow_suspension(&family, now);
+            follow_suspension(&mut record, &family, now);
         }
         let parent = record.origin.as_ref().unwrap().parent().unwrap().span_id;
         for span in ledger.unsent(timeline::spans(&family, &record, None), parent, 2000) {
@@ -208,7 +214,7 @@ proptest! {
     fn skewed_clocks_give_ordered_spans_and_totals_that_add_up(times in prop::collection::vec([-20i64..60, -20..60, -20..60], 1..5), end in -5i64..80) {
         let skewed = |(rank, [scheduled, started, finished]): (u32, [i64; 3])| SeenPod { terminal: true, ..pod(rank, Some(scheduled), json!({"state": ran(started, finished, 0, "")})) };
         let (family, mut record) = noted((0..).zip(times).map(skewed).collect());
-        record.finish(&family, State::Complete, "AllJobsCompleted", "", at(end));
+        record.close(&family, &finish(State::Complete, Ending::AllJobsCompleted, at(end)));
         let spans = exported(&family, &record);
         for (index, span) in spans.iter().enumerate().skip(1) {
             let parent = spans[..index].iter().find(|earlier| earlier.id == span.parent);
@@ -226,7 +232,7 @@ fn a_pod_that_we_stopped_has_not_failed_however_late_its_deletion_is_stamped() {
     for (finished, deleted, has_failed) in [(30, 30, false), (30, 31, false), (29, 30, true)] {
         let stopped = SeenPod { deletion_requested: Some(at(deleted)), ..exited(0, finished, 143, "Error") };
         let (family, mut record) = noted(vec![stopped]);
-        record.finish(&family, State::Complete, "AllJobsCompleted", "", at(30));
+        record.close(&family, &finish(State::Complete, Ending::AllJobsCompleted, at(30)));
         assert_eq!(
             named(&exported(&family, &record), names::RUN)[0].error.is_some(),
             has_failed,

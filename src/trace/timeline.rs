@@ -7,13 +7,16 @@ use opentelemetry::{KeyValue, SpanId};
 
 use super::{
     budget::{self, Quota},
-    cause, chronicle, ids,
+    ids,
     pod_spans::PodSpans,
     span::{Span, attributes, names},
 };
-use crate::api::{
-    record::{Origin, Record, State, Stint, Wait},
-    seen::{Family, SeenPod},
+use crate::{
+    api::{
+        reason::{Cause, Ending},
+        record::{Origin, Record, RunPeriod, State, Wait},
+    },
+    observed::{cause, family::Family, pod::SeenPod},
 };
 
 /// Every span that has ended, ancestors first. With `now`, those in progress are included too.
@@ -27,34 +30,38 @@ pub fn spans(family: &Family, record: &Record, now: Option<Timestamp>) -> Vec<Sp
     if origin.root {
         spans.push(Span {
             quota: Quota::Essential,
-            ..Span::marker(names::SUBMIT, parent, SpanId::INVALID, job.created)
+            ..Span::instant(names::SUBMIT, parent, SpanId::INVALID, job.created)
         });
     }
-    for spell in record.spells.iter().filter(|spell| spell.index < budget::EARLY) {
-        if let Some(end) = spell.until.or(now) {
-            let span =
-                Span::marker(names::QUEUED, ids::span_id(&job.uid, names::QUEUED, spell.index), parent, spell.from);
-            let span = Span { open: spell.until.is_none(), ..span.until(end) };
-            let wait = match spell.until {
-                Some(_) => record.waits.iter().find(|wait| wait.spell == spell.index).cloned(),
+    for suspension in record.spells.iter().filter(|suspension| suspension.index < budget::EARLY) {
+        if let Some(end) = suspension.until.or(now) {
+            let span = Span::instant(
+                names::QUEUED,
+                ids::span_id(&job.uid, names::QUEUED, suspension.index),
+                parent,
+                suspension.from,
+            );
+            let span = Span { open: suspension.until.is_none(), ..span.until(end) };
+            let wait = match suspension.until {
+                Some(_) => record.waits.iter().find(|wait| wait.spell == suspension.index).cloned(),
                 None => record.current_wait(family),
             };
-            spans.push(wait.into_iter().fold(span.with("traintrace.spell", i64::from(spell.index)), with_wait));
+            spans.push(wait.into_iter().fold(span.with("traintrace.spell", i64::from(suspension.index)), with_wait));
         }
     }
     for launch in &record.launches {
         let id = origin.launch_id(&job.uid, &launch.replicated_job, launch.attempt);
-        let span = Span::marker(names::LAUNCH, id, parent, launch.time);
+        let span = Span::instant(names::LAUNCH, id, parent, launch.time);
         spans.push(
             span.with(attributes::REPLICATED_JOB, launch.replicated_job.clone())
                 .with(attributes::ATTEMPT, i64::from(launch.attempt)),
         );
     }
     spans.extend(refusals(&job.uid, origin, record));
-    // The latest stint goes first, so that it is the early ones that give way if the budget runs out.
-    for stint in record.stints.iter().rev() {
-        for (pod, quota) in traced_pods(record, stint, &record.pods_of(stint, family)) {
-            spans.extend(PodSpans { job_uid: &job.uid, origin, record, stint, pod, now }.build(quota));
+    // The latest run period goes first, so that it is the early ones that give way if the budget runs out.
+    for period in record.stints.iter().rev() {
+        for (pod, quota) in traced_pods(record, period, &record.pods_of(period, family)) {
+            spans.extend(PodSpans { job_uid: &job.uid, origin, record, period, pod, now }.build(quota));
         }
     }
     if record.state.is_final() {
@@ -71,14 +78,13 @@ fn with_wait(span: Span, wait: Wait) -> Span {
         .with_some("traintrace.queue.preempted_by", wait.preempted_by)
 }
 
-/// The pods of a stint that are traced in full, and the quota that pays for each.
-pub fn traced_pods<'a>(record: &Record, stint: &Stint, pods: &[&'a SeenPod]) -> Vec<(&'a SeenPod, Quota)> {
+/// The pods of a run period that are traced in full, and the quota that pays for each.
+pub fn traced_pods<'a>(record: &Record, period: &RunPeriod, pods: &[&'a SeenPod]) -> Vec<(&'a SeenPod, Quota)> {
     let budget = record.origin.as_ref().map_or(0, |origin| origin.budget);
-    let live = Quota::Live(stint.index);
-    let notable = stint.end.as_deref().map(|end| match end {
-        chronicle::SUSPENDED | chronicle::RESTARTED => Quota::Notable(stint.index),
-        _ => Quota::Final,
-    });
+    let live = Quota::Live(period.index);
+    let goes_on = |ending| matches!(ending, Ending::Suspended | Ending::Restarted);
+    let notable =
+        period.ending().map(|ending| if goes_on(ending) { Quota::Notable(period.index) } else { Quota::Final });
     let is_named = |pod: &SeenPod| {
         record.failures.iter().any(|failure| failure.pod == pod.name)
             || record.stalls.iter().any(|stall| stall.pod.as_ref() == Some(&pod.name))
@@ -97,7 +103,7 @@ pub fn traced_pods<'a>(record: &Record, stint: &Stint, pods: &[&'a SeenPod]) -> 
     if let Some(quota) = notable {
         let places = quota.pods(budget) as usize;
         let failed_at = |pod: &SeenPod| {
-            cause::failure(pod).filter(|failure| failure.reason != cause::DELETED).map(|failure| failure.time)
+            cause::failure(pod).filter(|failure| failure.cause() != Cause::Deleted).map(|failure| failure.time)
         };
         rest.sort_by_cached_key(|pod| failed_at(pod).unwrap_or(Timestamp::MAX));
         let failed = rest.iter().take(places - places / 4).take_while(|pod| failed_at(pod).is_some()).count();
@@ -107,14 +113,14 @@ pub fn traced_pods<'a>(record: &Record, stint: &Stint, pods: &[&'a SeenPod]) -> 
     traced
 }
 
-/// A marker for each replicated job whose pods the API server refused.
+/// An instant span for each replicated job whose pods the API server refused.
 fn refusals<'a>(job_uid: &'a str, origin: &'a Origin, record: &'a Record) -> impl Iterator<Item = Span> {
     record.stalls.iter().filter(|stall| stall.pod.is_none()).filter_map(|stall| {
         let attempt = origin.launch_attempt(record.stints.last()?.attempt);
         let launch = record.launch(&stall.replicated_job, attempt)?;
         let id = ids::span_id(job_uid, names::STUCK, format_args!("{}/{attempt}", stall.replicated_job));
         let parent = origin.launch_id(job_uid, &stall.replicated_job, attempt);
-        let span = Span::marker(format!("{} {}", names::STUCK, stall.reason), id, parent, launch.time);
+        let span = Span::instant(format!("{} {}", names::STUCK, stall.reason), id, parent, launch.time);
         Some(span.with(attributes::REPLICATED_JOB, stall.replicated_job.clone()).failed(&stall.reason, &stall.message))
     })
 }
@@ -122,9 +128,9 @@ fn refusals<'a>(job_uid: &'a str, origin: &'a Origin, record: &'a Record) -> imp
 /// The closing span. It reads only the record, which no longer changes.
 fn life(family: &Family, record: &Record, parent: SpanId) -> Span {
     let (job, totals) = (&family.train_job, &record.totals);
-    let reason = record.reason.as_deref();
-    let outcome = if reason == Some(cause::DELETED) { cause::DELETED.into() } else { record.state.to_string() };
-    let mut span = Span::marker(names::LIFE, ids::span_id(&job.uid, names::LIFE, ""), parent, job.created)
+    let outcome = record.failed_with().filter(|ending| *ending == Ending::Deleted);
+    let outcome = outcome.map_or(record.state.to_string(), |deleted| deleted.to_string());
+    let mut span = Span::instant(names::LIFE, ids::span_id(&job.uid, names::LIFE, ""), parent, job.created)
         .until(record.since.unwrap_or(job.created))
         .with("kubeflow.trainjob.outcome", outcome)
         .with_some("kubeflow.trainjob.reason", record.reason.clone())
@@ -158,7 +164,7 @@ impl Record {
     /// The root cause in a word: a pod's failure if that is what failed the job, else the recorded reason.
     pub fn cause(&self) -> Option<&str> {
         let reason = self.reason.as_deref()?;
-        let from_outside = self.state != State::Failed || matches!(reason, "DeadlineExceeded" | cause::DELETED);
+        let from_outside = matches!(self.failed_with(), None | Some(Ending::DeadlineExceeded | Ending::Deleted));
         Some(self.first_failure().filter(|_| !from_outside).map_or(reason, |failure| &failure.reason))
     }
 }

@@ -13,21 +13,18 @@ use super::{
     screen::{self, BAD, DIM, GOOD, WARY},
 };
 use crate::{
-    api::{self, Labels, crd, keys, kind, seen::SeenObject},
+    api::{self, Labels, crd, keys, kind, object::SeenObject},
     cli::print,
-    controller::{
-        Mode,
-        client::unless,
-        leader,
-        public::{Rejections, Report},
+    cluster::{client::unless, lease},
+    controller::{config::Mode, public::Report},
+    delivery::{
+        config::{Environment, ExportConfig},
+        courier::Rejections,
+        diagnosis::{self, Cause, ExportError},
     },
     inject::{
         protocol::Protocol,
         settings::{Authority, Resolved},
-    },
-    telemetry::{
-        config::{Environment, ExportConfig},
-        diagnosis::{self, Cause, ExportError},
     },
 };
 
@@ -228,7 +225,7 @@ async fn operator(lookup: &Lookup, report: Option<&Report>) -> anyhow::Result<Fi
         .because("no-lease", "Run it with --leader-elect."));
     }
     let lease: Option<Lease> = lookup.cluster.get(kind::LEASE, namespace, keys::LEASE).await?;
-    Ok(match lease.as_ref().and_then(leader::live_holder) {
+    Ok(match lease.as_ref().and_then(lease::live_holder) {
         Some(holder) => Finding::new(Grade::Ok, format!("{about}, led by {holder}")),
         None => Finding::new(Grade::Fail, "no replica holds the lease").because("not-running", &look),
     })

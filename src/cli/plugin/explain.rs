@@ -3,11 +3,7 @@
 use std::{io::IsTerminal, time::Duration};
 
 use super::{Output, explanation::Explanation, lookup::Lookup, screen};
-use crate::{
-    api::{record::Failure, seen::Family},
-    cli::print,
-    controller::now,
-};
+use crate::{api::record::Failure, cli::print, cluster::time::now, observed::family::Family};
 
 const LOG_LINES: usize = 8;
 const REFRESH: Duration = Duration::from_secs(1);

@@ -8,10 +8,12 @@ use super::screen::duration;
 use crate::{
     api::{
         record::{Failure, Origin, Record, Stall, State, Totals, Wait, Warning},
-        seen::{Family, SeenTrainJob},
+        seen_train_job::SeenTrainJob,
         status::Status,
     },
-    plan::observe,
+    health::stalls,
+    lifecycle::observe,
+    observed::family::Family,
     trace::{budget, context::TraceContext, ids, span::Span, timeline},
 };
 
@@ -52,7 +54,7 @@ impl Explanation {
         let is_unseen = stored.is_none() && job.status == Status::default() && family.jobs.is_empty();
         let record = up_to_date(family, stored, now);
         let totals = record.totals_until(family, now);
-        let stuck: Vec<_> = record.current_stalls(family).collect();
+        let stuck: Vec<_> = stalls::current(&record, family).collect();
         let queue = record.current_wait(family);
         let verdict = match &queue {
             _ if is_unseen => unseen(job, now),

@@ -7,11 +7,8 @@ use super::{
     lookup::{Lookup, SELECTOR_VALUES},
 };
 use crate::{
-    api::{
-        kind,
-        seen::{Key, SeenWorkload},
-    },
-    controller::client::{self, Cluster, unless},
+    api::{kind, object::Key, seen_workload::SeenWorkload},
+    cluster::client::{self, Cluster, unless},
 };
 
 /// The Workloads of these jobs, by the job's UID.

@@ -11,7 +11,7 @@ use super::{
 use crate::{
     api::record::{Record, State},
     cli::print,
-    controller::now,
+    cluster::time::now,
 };
 
 /// Kueue puts what matters at the end of a long sentence.

@@ -9,15 +9,15 @@ use super::kueue;
 use crate::{
     api::{
         Labels, keys, kind,
+        object::{Key, SeenObject},
         record::{Origin, Record},
-        seen::{Family, Key, SeenEvent, SeenJob, SeenObject, SeenPod, SeenTrainJob},
+        seen_train_job::SeenTrainJob,
     },
-    controller::{
-        client::{Cluster, unless},
-        public::{self, Report},
-    },
-    plan::{
-        observe::{self, Notebook},
+    cluster::client::{Cluster, unless},
+    controller::public::{self, Report},
+    observed::{event::SeenEvent, family::Family, job::SeenJob, pod::SeenPod},
+    render::{
+        observed_record::{self, ObservedRecord},
         snapshot::{self, Decisions, Snapshot},
     },
     trace::context::TraceContext,
@@ -44,8 +44,9 @@ pub struct Story {
 
 impl Story {
     fn new(job: SeenTrainJob, record_map: Option<&SeenObject>) -> Self {
-        let observed =
-            record_map.filter(|map| map.metadata.is_controlled_by(&job.uid)).and_then(|map| Notebook::read(&map.data));
+        let observed = record_map
+            .filter(|map| map.metadata.is_controlled_by(&job.uid))
+            .and_then(|map| ObservedRecord::read(&map.data));
         let record = job.status.record.clone().or(observed.map(|notebook| notebook.record));
         Self { origin: record.as_ref().map(|record| record.origin.clone()), record, job: Arc::new(job) }
     }
@@ -111,10 +112,11 @@ impl Lookup {
         let job = job.with_context(|| format!("there is no TrainJob {name} in namespace {namespace}"))?;
         let record_map = match job.status.record {
             Some(_) => None,
-            None => {
-                unless(&[403], self.cluster.get(kind::CONFIG_MAP, namespace, &observe::config_map_name(name)).await)?
-                    .flatten()
-            }
+            None => unless(
+                &[403],
+                self.cluster.get(kind::CONFIG_MAP, namespace, &observed_record::config_map_name(name)).await,
+            )?
+            .flatten(),
         };
         let mut story = Story::new(job, record_map.as_ref());
         if story.is_new() {
@@ -159,7 +161,9 @@ impl Lookup {
         if jobs.iter().any(|job| job.status.record.is_none()) {
             let listed = unless(
                 &[403],
-                self.cluster.list(kind::CONFIG_MAP, namespace, &[("labelSelector", observe::RECORD_LABEL)]).await,
+                self.cluster
+                    .list(kind::CONFIG_MAP, namespace, &[("labelSelector", observed_record::RECORD_LABEL)])
+                    .await,
             )?;
             maps.extend(listed.into_iter().flatten().map(|map: SeenObject| (map.metadata.train_job(), map)));
         }

@@ -17,7 +17,7 @@ use clap::{CommandFactory, Parser, Subcommand, ValueEnum};
 
 use self::lookup::Lookup;
 use super::{connect::Connection, print};
-use crate::controller::client::Cluster;
+use crate::cluster::client::Cluster;
 
 /// Why is my TrainJob stuck, why did it fail, and where did the time go?
 #[derive(Debug, Parser)]

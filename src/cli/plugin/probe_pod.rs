@@ -12,9 +12,9 @@ use super::{
     lookup::Lookup,
 };
 use crate::{
-    api::{kind, seen::SeenPod},
+    api::kind,
     inject::{self, Subject, settings::Settings},
-    trace::cause,
+    observed::{cause, pod::SeenPod},
 };
 
 const CONTAINER: &str = "probe";

@@ -17,16 +17,17 @@ use super::{
 use crate::{
     api::{
         Labels, keys, kind,
+        object::{Key, OnlyMeta},
         record::State,
-        seen::{Key, SeenTrainJob},
+        seen_train_job::SeenTrainJob,
     },
     cli::{
         manifests::{Files, Manifest},
         print,
     },
-    controller::{
-        client::{ApiError, OnlyMeta, Patch},
-        now,
+    cluster::{
+        client::{ApiError, Patch},
+        time::now,
     },
     trace::context::{self, TraceContext},
 };

@@ -1,18 +1,18 @@
 //! How TrainJobs, their children and Events enter and leave the cache.
 
-use std::{collections::HashSet, sync::Arc, time::Duration};
+use std::{collections::HashSet, sync::Arc};
 
-use serde::Deserialize;
-
-use super::{Cache, Cached};
+use super::{
+    entry::Entry,
+    index::{Cache, Cached, Promptness},
+};
 use crate::{
-    api::seen::{Key, SeenEvent, SeenJob, SeenObject, SeenPod, SeenTrainJob},
-    controller::{client::OnlyMeta, now},
-    plan::observe::Notebook,
+    api::{object::Key, seen_train_job::SeenTrainJob},
+    cluster::time::now,
+    observed::{event::SeenEvent, job::SeenJob, pod::SeenPod, service::SeenService},
+    render::observed_record::RecordMap,
 };
 
-/// Pods change in floods, and one pass can take in many.
-const POD_DELAY: Duration = Duration::from_millis(100);
 const MAX_TOMBSTONES: usize = 4096;
 const MAX_EVENTS_PER_POD: usize = 16;
 
@@ -32,11 +32,13 @@ macro_rules! identity {
 impl Cached for SeenTrainJob {
     identity!();
 
+    fn held_version(&self, cache: &Cache) -> Option<u64> {
+        Some(cache.entry(&self.key)?.train_job.as_ref()?.version)
+    }
+
     fn store(mut self, cache: &mut Cache) {
-        match cache.entries.get(&self.key).and_then(|entry| entry.train_job.clone()) {
-            Some(known) if known.version >= self.version => return,
-            Some(namesake) if namesake.uid != self.uid => cache.retire(&namesake.key),
-            _ => {}
+        if cache.entry(&self.key).and_then(Entry::uid).is_some_and(|namesake| *namesake != self.uid) {
+            cache.retire(&self.key);
         }
         if let Some(why) = &self.unreadable {
             tracing::error!(trainjob = %self.key, error = why, "leaving a TrainJob alone: its status cannot be read");
@@ -45,15 +47,17 @@ impl Cached for SeenTrainJob {
         self.status = self.status.clone();
         let key = self.key.clone();
         let entry = cache.entries.entry(key.clone()).or_default();
+        // After a restore, what we remember having done may have been undone.
+        entry.session.take_if(|_| entry.train_job.as_ref().is_some_and(|known| known.version > self.version));
         entry.train_job = Some(Arc::new(self));
         entry.share_workload();
-        cache.changed(key, Duration::ZERO);
+        cache.changed(key, Promptness::AtOnce);
     }
 
     fn remove(self, cache: &mut Cache) {
         if cache.entries.get(&self.key).is_some_and(|entry| entry.uid() == Some(&self.uid)) {
             cache.retire(&self.key);
-            cache.changed(self.key, Duration::ZERO);
+            cache.changed(self.key, Promptness::AtOnce);
         }
     }
 
@@ -70,9 +74,10 @@ impl Cached for SeenTrainJob {
 impl Cache {
     /// Forgets a deleted TrainJob, once its last spans are queued.
     fn retire(&mut self, key: &Key) {
-        self.bid_farewell(key);
+        self.outbox.forget(key, self.view(key));
         let Some(entry) = self.entries.get_mut(key) else { return };
         (entry.train_job, entry.session, entry.tombstones) = (None, None, 0);
+        (entry.has_posted, entry.acknowledged) = (false, false);
         entry.jobs.retain(|job| !job.gone);
         entry.pods.retain(|_, pod| pod.gone.is_none());
     }
@@ -81,13 +86,17 @@ impl Cache {
 impl Cached for SeenJob {
     identity!();
 
+    fn held_version(&self, cache: &Cache) -> Option<u64> {
+        let jobs = &cache.entry(&self.train_job)?.jobs;
+        jobs.iter().find(|known| known.name == self.name && !known.gone).map(|known| known.version)
+    }
+
     fn store(mut self, cache: &mut Cache) {
         let key = self.train_job.clone();
         let jobs = &mut cache.entries.entry(key.clone()).or_default().jobs;
+        // A restore can bring back what was deleted.
+        jobs.retain(|known| !known.gone || known.uid != self.uid);
         if let Some(at) = jobs.iter().position(|known| known.name == self.name && !known.gone) {
-            if jobs[at].version >= self.version {
-                return;
-            }
             let known = jobs.swap_remove(at);
             cache.subjects.remove(&known.uid);
             self.refusal =
@@ -96,7 +105,7 @@ impl Cached for SeenJob {
         cache.subjects.insert(self.uid.clone(), key.clone());
         jobs.reserve_exact(1);
         jobs.push(Arc::new(self));
-        cache.changed(key, Duration::ZERO);
+        cache.changed(key, Promptness::AtOnce);
     }
 
     fn remove(self, cache: &mut Cache) {
@@ -108,7 +117,7 @@ impl Cached for SeenJob {
         if self.ending.is_some() && entry.uid() == Some(&self.owner) {
             entry.jobs.push(Arc::new(Self { gone: true, ..self }));
         }
-        cache.changed(key, Duration::ZERO);
+        cache.changed(key, Promptness::AtOnce);
     }
 
     fn unlisted(cache: &mut Cache, listed: &HashSet<String>) -> Vec<Self> {
@@ -120,6 +129,10 @@ impl Cached for SeenJob {
 impl Cached for SeenPod {
     identity!();
 
+    fn held_version(&self, cache: &Cache) -> Option<u64> {
+        Some(cache.entry(&self.train_job)?.pods.get(&self.uid)?.version)
+    }
+
     fn store(mut self, cache: &mut Cache) {
         let key = self.train_job.clone();
         let entry = cache.entries.entry(key.clone()).or_default();
@@ -127,12 +140,14 @@ impl Cached for SeenPod {
             return;
         }
         match entry.pods.get(&self.uid) {
-            Some(known) if known.version >= self.version => return,
-            Some(known) => self.remember(known),
-            None => drop(cache.subjects.insert(self.uid.clone(), key.clone())),
+            Some(known) if known.gone.is_none() => self.remember(known),
+            known => {
+                entry.tombstones -= usize::from(known.is_some());
+                cache.subjects.insert(self.uid.clone(), key.clone());
+            }
         }
         entry.pods.insert(self.uid.clone(), Arc::new(self));
-        cache.changed(key, POD_DELAY);
+        cache.changed(key, Promptness::WithOtherPods);
     }
 
     fn remove(mut self, cache: &mut Cache) {
@@ -146,7 +161,7 @@ impl Cached for SeenPod {
             entry.tombstones += 1;
             entry.pods.insert(self.uid.clone(), Arc::new(self));
         }
-        cache.changed(key, POD_DELAY);
+        cache.changed(key, Promptness::WithOtherPods);
     }
 
     fn unlisted(cache: &mut Cache, listed: &HashSet<String>) -> Vec<Self> {
@@ -173,7 +188,7 @@ impl Cached for SeenEvent {
         } else if let Some(job) = entry.jobs.iter_mut().find(|job| job.uid == self.subject && self.is_refusal()) {
             Arc::make_mut(job).refusal = Some(self.message);
         }
-        cache.changed(key, POD_DELAY);
+        cache.changed(key, Promptness::WithOtherPods);
     }
 
     fn remove(self, _: &mut Cache) {}
@@ -183,29 +198,7 @@ impl Cached for SeenEvent {
     }
 }
 
-#[derive(Clone, Debug, Deserialize)]
-#[serde(from = "OnlyMeta")]
-pub struct Service {
-    pub train_job: Key,
-    pub name: String,
-    pub uid: String,
-    version: u64,
-    pub(super) owner: String,
-}
-
-impl From<OnlyMeta> for Service {
-    fn from(OnlyMeta { metadata }: OnlyMeta) -> Self {
-        Self {
-            train_job: metadata.train_job(),
-            version: metadata.version(),
-            owner: metadata.controller_uid(),
-            name: metadata.name,
-            uid: metadata.uid,
-        }
-    }
-}
-
-impl Cached for Service {
+impl Cached for SeenService {
     identity!();
 
     fn store(self, cache: &mut Cache) {
@@ -218,7 +211,7 @@ impl Cached for Service {
     fn remove(self, cache: &mut Cache) {
         if let Some(entry) = cache.entries.get_mut(&self.train_job) {
             entry.services.retain(|known| known.uid != self.uid);
-            cache.changed(self.train_job, Duration::ZERO);
+            cache.changed(self.train_job, Promptness::AtOnce);
         }
     }
 
@@ -232,46 +225,23 @@ impl Cached for Service {
     }
 }
 
-/// The ConfigMap that holds a job's record in observe mode.
-#[derive(Clone, Debug, Deserialize)]
-#[serde(from = "SeenObject")]
-pub struct RecordMap {
-    train_job: Key,
-    uid: String,
-    pub version: u64,
-    pub owner: String,
-    pub notebook: Option<Arc<Notebook>>,
-}
-
-impl From<SeenObject> for RecordMap {
-    fn from(SeenObject { metadata, data, .. }: SeenObject) -> Self {
-        let notebook = Notebook::read(&data).map(Arc::new);
-        Self {
-            train_job: metadata.train_job(),
-            version: metadata.version(),
-            owner: metadata.controller_uid(),
-            uid: metadata.uid,
-            notebook,
-        }
-    }
-}
-
 impl Cached for RecordMap {
     identity!();
 
+    fn held_version(&self, cache: &Cache) -> Option<u64> {
+        Some(cache.entry(&self.train_job)?.record_map.as_ref()?.version)
+    }
+
     fn store(self, cache: &mut Cache) {
         let key = self.train_job.clone();
-        let known = &mut cache.entries.entry(key.clone()).or_default().record_map;
-        if known.as_ref().is_none_or(|known| known.version < self.version) {
-            *known = Some(Box::new(self));
-            cache.changed(key, Duration::ZERO);
-        }
+        cache.entries.entry(key.clone()).or_default().record_map = Some(Box::new(self));
+        cache.changed(key, Promptness::AtOnce);
     }
 
     fn remove(self, cache: &mut Cache) {
         if let Some(entry) = cache.entries.get_mut(&self.train_job) {
             entry.record_map.take_if(|known| known.uid == self.uid);
-            cache.changed(self.train_job, Duration::ZERO);
+            cache.changed(self.train_job, Promptness::AtOnce);
         }
     }
 

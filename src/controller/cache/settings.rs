@@ -1,26 +1,19 @@
 //! The cached objects that many jobs share: runtimes, TracingPolicies and namespaces.
 
-use std::{
-    collections::{BTreeMap, HashSet},
-    fmt::Debug,
-    marker::PhantomData,
-    sync::Arc,
-    time::Duration,
-};
+use std::{collections::BTreeMap, fmt::Debug, sync::Arc};
 
-use serde::Deserialize;
-
-use super::{Cache, Cached};
 use crate::{
     api::{
         self,
-        record::State,
-        seen::{Key, SeenObject},
+        object::{Key, SeenObject},
     },
     inject::{self, settings::Policies},
 };
 
-type Shelf = BTreeMap<Key, Arc<SeenObject>>;
+/// A larger runtime is read afresh for each job, and a larger policy is passed over.
+const MAX_SPEC_BYTES: usize = 128 << 10;
+/// Every launch reads all of its namespace's.
+const MAX_POLICIES: usize = 32;
 
 #[derive(Default)]
 pub struct Settings {
@@ -30,21 +23,55 @@ pub struct Settings {
     namespaces: Shelf,
 }
 
+/// The objects of one kind.
+#[derive(Default)]
+pub struct Shelf(BTreeMap<Key, Item>);
+
+struct Item {
+    object: Arc<SeenObject>,
+    /// Its spec has been dropped.
+    is_too_large: bool,
+}
+
 impl Settings {
     /// A cluster runtime has the empty namespace.
     pub fn runtime(&self, key: &Key) -> Option<Arc<SeenObject>> {
-        self.runtimes.get(key).or(self.cluster_runtimes.get(key)).cloned()
+        let item = self.runtimes.0.get(key).or(self.cluster_runtimes.0.get(key))?;
+        (!item.is_too_large).then(|| item.object.clone())
     }
 
     /// A namespace's policies, and whether it asks for the OpenTelemetry Operator.
     pub fn of(&self, namespace: &str) -> (Policies, bool) {
-        let policies =
-            self.policies.range(Key::new(namespace, "")..).take_while(|(key, _)| *key.namespace == *namespace);
-        let annotations = self.namespaces.get(&Key::new("", namespace)).map(|object| &object.metadata.annotations);
-        (
-            policies.map(|(key, policy)| (key.name.to_string(), api::parse(policy.spec()))).collect(),
-            annotations.is_some_and(inject::asks_for_instrumentation),
-        )
+        let own = self.policies.0.range(Key::new(namespace, "")..).take_while(|(key, _)| *key.namespace == *namespace);
+        let policies = own.take(MAX_POLICIES + 1).enumerate().map(|(index, (key, item))| {
+            let policy = match item {
+                _ if index == MAX_POLICIES => Err(format!("only a namespace's first {MAX_POLICIES} policies are read")),
+                Item { is_too_large: true, .. } => Err(format!("its spec is over {} KiB", MAX_SPEC_BYTES >> 10)),
+                Item { object, .. } => api::parse(object.spec()),
+            };
+            (key.name.to_string(), policy)
+        });
+        let annotations = self.namespaces.0.get(&Key::new("", namespace)).map(|item| &item.object.metadata.annotations);
+        (policies.collect(), annotations.is_some_and(inject::asks_for_instrumentation))
+    }
+}
+
+impl Shelf {
+    pub(super) fn insert(&mut self, key: Key, mut object: Arc<SeenObject>) {
+        let (is_too_large, lean) = (object.spec().len() > MAX_SPEC_BYTES, Arc::make_mut(&mut object));
+        lean.metadata.annotations.retain(|name, _| name.contains("opentelemetry.io/"));
+        if is_too_large {
+            lean.drop_spec();
+        }
+        self.0.insert(key, Item { object, is_too_large });
+    }
+
+    pub(super) fn remove(&mut self, key: &Key) {
+        self.0.remove(key);
+    }
+
+    pub(super) fn objects(&self) -> impl Iterator<Item = &Arc<SeenObject>> {
+        self.0.values().map(|item| &item.object)
     }
 }
 
@@ -75,47 +102,33 @@ shelved!(ClusterRuntime, cluster_runtimes, true);
 shelved!(Policy, policies, false);
 shelved!(Namespace, namespaces, false);
 
-#[derive(Clone, Debug, Deserialize)]
-#[serde(transparent, bound = "")]
-pub struct Shared<K>(Arc<SeenObject>, #[serde(skip)] PhantomData<K>);
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
 
-impl<K: Shelved> Shared<K> {
-    fn key(&self) -> Key {
-        Key::new(&self.0.metadata.namespace, &self.0.metadata.name)
-    }
-}
+    use super::*;
 
-impl<K: Shelved> Cached for Shared<K> {
-    fn uid(&self) -> &str {
-        &self.0.metadata.uid
+    fn object(padding: usize) -> Arc<SeenObject> {
+        let object = json!({"metadata": {}, "spec": {"resourceAttributes": {"team": "x".repeat(padding)}}});
+        serde_json::from_str(&object.to_string()).unwrap()
     }
 
-    fn version(&self) -> u64 {
-        self.0.metadata.version()
-    }
-
-    fn store(mut self, cache: &mut Cache) {
-        let key = self.key();
-        Arc::make_mut(&mut self.0).metadata.annotations.retain(|name, _| name.contains("opentelemetry.io/"));
-        K::shelf(&mut cache.settings).insert(key.clone(), self.0);
-        if K::UNBLOCKS {
-            let users = cache
-                .entries
-                .values()
-                .filter_map(|entry| entry.train_job.as_ref())
-                .filter(|job| *job.runtime.name == *key.name);
-            let waiting =
-                users.filter(|job| job.status.record.as_ref().is_none_or(|record| record.state == State::Blocked));
-            cache.touched.extend(waiting.map(|job| (job.key.clone(), Duration::ZERO)));
+    #[test]
+    fn what_a_tenant_stores_is_held_only_up_to_the_limits() {
+        let mut settings = Settings::default();
+        for (name, padding) in [("small", 1), ("large", MAX_SPEC_BYTES)] {
+            settings.runtimes.insert(Key::new("a", name), object(padding));
+            settings.policies.insert(Key::new("a", name), object(padding));
         }
-    }
+        (100..200).for_each(|number| settings.policies.insert(Key::new("b", &number.to_string()), object(1)));
 
-    fn remove(self, cache: &mut Cache) {
-        K::shelf(&mut cache.settings).remove(&self.key());
-    }
-
-    fn unlisted(cache: &mut Cache, listed: &HashSet<String>) -> Vec<Self> {
-        let missing = K::shelf(&mut cache.settings).values().filter(|object| !listed.contains(&object.metadata.uid));
-        missing.map(|object| Self(object.clone(), PhantomData)).collect()
+        assert_eq!(["small", "large"].map(|name| settings.runtime(&Key::new("a", name)).is_some()), [true, false]);
+        assert!(settings.runtimes.objects().chain(settings.policies.objects()).all(|object| object.spec().len() < 99));
+        let faults = |namespace| {
+            let (policies, _) = settings.of(namespace);
+            Vec::from_iter(policies.into_iter().filter_map(|(name, policy)| Some(format!("{name}: {}", policy.err()?))))
+        };
+        assert_eq!(faults("a"), ["large: its spec is over 128 KiB"]);
+        assert_eq!(faults("b"), ["132: only a namespace's first 32 policies are read"]);
     }
 }

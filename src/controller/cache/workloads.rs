@@ -1,9 +1,12 @@
 //! How Kueue's Workloads enter and leave the cache.
 
-use std::{collections::HashSet, sync::Arc, time::Duration};
+use std::{collections::HashSet, sync::Arc};
 
-use super::{Cache, Cached, Entry};
-use crate::api::{kind, seen::SeenWorkload};
+use super::{
+    entry::Entry,
+    index::{Cache, Cached, Promptness},
+};
+use crate::api::{kind, seen_workload::SeenWorkload};
 
 impl Cached for SeenWorkload {
     fn uid(&self) -> &str {
@@ -47,7 +50,7 @@ impl Cached for SeenWorkload {
         if let Some(entry) = cache.entries.get_mut(&key) {
             entry.workload.take_if(|known| known.uid == self.uid);
             entry.share_workload();
-            cache.changed(key, Duration::ZERO);
+            cache.changed(key, Promptness::AtOnce);
         }
     }
 

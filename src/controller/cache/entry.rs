@@ -1,0 +1,92 @@
+//! All that the cache holds for one TrainJob.
+
+use std::{collections::HashMap, sync::Arc};
+
+use crate::{
+    api::{record::Record, seen_train_job::SeenTrainJob, seen_workload::SeenWorkload},
+    controller::{config::Mode, session::Session},
+    observed::{family::Family, job::SeenJob, pod::SeenPod, service::SeenService},
+    render::observed_record::{ObservedRecord, RecordMap},
+};
+
+#[derive(Default)]
+pub struct Entry {
+    pub train_job: Option<Arc<SeenTrainJob>>,
+    pub(super) jobs: Vec<Arc<SeenJob>>,
+    pub(super) pods: HashMap<String, Arc<SeenPod>>,
+    /// How many of `pods` are deleted, and kept for their spans and totals.
+    pub(super) tombstones: usize,
+    pub(super) services: Vec<SeenService>,
+    pub(super) record_map: Option<Box<RecordMap>>,
+    /// Kueue's. The TrainJob shares it, once that has arrived too.
+    pub(super) workload: Option<Arc<SeenWorkload>>,
+    /// Absent while a pass has it, and once the job is settled.
+    pub(super) session: Option<Box<Session>>,
+    /// A pass has handed spans to the outbox, which can be before the record is stored.
+    pub(super) has_posted: bool,
+    /// The job has finished, and the collector has all of its spans.
+    pub(super) acknowledged: bool,
+}
+
+impl Entry {
+    /// The Service that this TrainJob owns.
+    pub fn service(&self) -> Option<&SeenService> {
+        self.services.iter().find(|service| Some(&service.owner) == self.uid())
+    }
+
+    /// Observe mode's ConfigMap, if it is this TrainJob's own.
+    pub fn record_map(&self) -> Option<&RecordMap> {
+        self.record_map.as_deref().filter(|map| Some(&map.owner) == self.uid())
+    }
+
+    pub fn notebook(&self) -> Option<&ObservedRecord> {
+        self.record_map()?.notebook.as_deref()
+    }
+
+    pub fn is_acknowledged(&self) -> bool {
+        self.acknowledged
+    }
+
+    pub(super) fn uid(&self) -> Option<&String> {
+        self.train_job.as_ref().map(|job| &job.uid)
+    }
+
+    pub(super) fn record(&self, mode: Mode) -> Option<&Record> {
+        match mode {
+            Mode::Standalone => self.train_job.as_ref()?.status.record.as_ref(),
+            Mode::Observe => self.notebook().map(|notebook| &notebook.record),
+        }
+    }
+
+    pub(super) fn family(&self, mode: Mode) -> Option<Family> {
+        let (jobs, pods) = (self.jobs.iter().cloned(), self.pods.values().cloned());
+        Some(Family::gather(self.train_job.clone()?, jobs, pods, mode == Mode::Standalone))
+    }
+
+    pub(super) fn is_traced(&self, mode: Mode, exporting: bool) -> bool {
+        let origin = self.record(mode).and_then(|record| record.origin.as_ref());
+        exporting && origin.map_or(self.has_posted, |origin| origin.is_exported())
+    }
+
+    /// Finished, with nothing left to export.
+    pub(super) fn is_settled(&self, mode: Mode, exporting: bool) -> bool {
+        match self.record(mode) {
+            Some(record) => record.state.is_final() && (record.delivered || !self.is_traced(mode, exporting)),
+            None => self.train_job.as_ref().is_some_and(|job| job.status.outcome().is_some()),
+        }
+    }
+
+    /// Deleted pods are needed until their period's totals are on record.
+    pub(super) fn drop_spent_tombstones(&mut self, mode: Mode) {
+        if self.tombstones > 0 {
+            let mut pods = std::mem::take(&mut self.pods);
+            if let Some(record) = self.record(mode) {
+                pods.retain(|_, pod| {
+                    pod.gone.is_none() || record.period_of(pod).is_some_and(|period| period.until.is_none())
+                });
+            }
+            self.tombstones = pods.values().filter(|pod| pod.gone.is_some()).count();
+            self.pods = pods;
+        }
+    }
+}

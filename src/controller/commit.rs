@@ -1,0 +1,129 @@
+//! The third step of a pass: stores the planned status, and only then lets go of the planned actions.
+
+use serde_json::json;
+use tokio::time::Instant;
+
+use super::{config::Mode, debounce::Debounce, error::Error, events, load::Loaded, pass::Pass};
+use crate::{
+    api::{kind, record::Record, seen_train_job::SeenTrainJob, status::Status},
+    cluster::client::{Cluster, Patch, merge_patch},
+    lifecycle::{
+        actions::Action,
+        notices::{self, Notice},
+        plan::Plan,
+    },
+};
+
+/// Proof that what these actions depend on is stored, and that the API server has the TrainJob as we planned for it.
+pub struct Committed(Vec<Action>);
+
+impl Committed {
+    pub fn into_actions(self) -> Vec<Action> {
+        self.0
+    }
+}
+
+pub async fn commit(pass: &mut Pass<'_>, loaded: &Loaded, plan: Plan) -> Result<Committed, Error> {
+    let Plan { status, is_urgent, actions, wake } = plan;
+    pass.wake_at(wake);
+    if is_urgent || is_due(pass, status != pass.job().status) {
+        // The write is conditional on the TrainJob's version, so it confirms our copy too.
+        store(pass, status).await?;
+    } else if !actions.is_empty() && !loaded.is_first_launch() {
+        confirm(pass).await?;
+    }
+    if is_urgent {
+        pass.follow_up();
+    }
+    pass.operator.update(|cache| cache.drop_deleted_jobs(&pass.family));
+    Ok(Committed(actions))
+}
+
+/// Whether it is time to store a routine change. If it is too early, the pass is repeated in time.
+pub fn is_due(pass: &mut Pass, has_changed: bool) -> bool {
+    if !has_changed {
+        pass.session.debounce = Debounce::default();
+        return false;
+    }
+    let wait = pass.session.debounce.wait(Instant::now());
+    if !wait.is_zero() {
+        pass.wake_in(wait);
+    }
+    wait.is_zero()
+}
+
+/// Adds the tallies to a record that is about to be written, and returns the client to write it with.
+pub fn prepare_write(pass: &mut Pass, record: &mut Record) -> Cluster {
+    if pass.stored(|stored| stored.state.is_final()) != Some(true) {
+        record.add_tallies(pass.session.unsaved_errors, pass.session.unsaved_spans);
+    }
+    // The write that says that all spans are sent cannot have a span of its own.
+    if record.delivered { pass.operator.cluster.clone() } else { pass.traced() }
+}
+
+/// Follows a write of the record: Events, logs and metrics come only after what they describe is stored.
+pub async fn announce(pass: &mut Pass<'_>, before: Option<&Record>, after: &Record) {
+    pass.session.debounce = Debounce::default();
+    if !after.state.is_final() {
+        (pass.session.unsaved_errors, pass.session.unsaved_spans) = (0, 0);
+    } else if before.is_none_or(|before| !before.state.is_final()) {
+        pass.operator.metrics.job_finished(after);
+        pass.log(&format!("the job is {}", after.state));
+    }
+    let (job, mode) = (pass.job(), pass.operator.config.mode);
+    // In observe mode Kubeflow Trainer announces the job's life itself.
+    let is_ours = |notice: &Notice| {
+        mode == Mode::Standalone
+            || notice.reason == notices::STUCK
+            || after.warnings.iter().any(|warning| warning.reason == notice.reason)
+    };
+    for notice in notices::between(before, after).into_iter().filter(is_ours) {
+        tracing::info!(trainjob = %job.key, trace_id = pass.trace_id(), reason = notice.reason, "{}", notice.message);
+        events::about_job(&pass.traced(), &job, &notice).await;
+    }
+}
+
+async fn store(pass: &mut Pass<'_>, mut status: Status) -> Result<(), Error> {
+    let job = pass.job();
+    if pass.session.written.as_ref().is_some_and(|written| *written != job.status) {
+        pass.correct("its status")?;
+    }
+    let Some(record) = &mut status.record else { return Ok(()) };
+    let (cluster, sent) = (prepare_write(pass, record), json!(status));
+    let mut patch = json!({"metadata": {"resourceVersion": job.version.to_string()}});
+    patch["status"] = merge_patch(json!(job.status), sent.clone());
+    let reply = cluster.patch_status::<SeenTrainJob>(&job.key.namespace, &job.key.name, Patch::Merge, &patch).await;
+    let mut stored = match reply {
+        Ok(stored) => stored,
+        Err(error) if matches!(error.code(), Some(404 | 409)) => return confirm(pass).await.and(Err(Error::Unsettled)),
+        Err(error) => {
+            pass.session.debounce.note_failure(Instant::now());
+            return Err(error.into());
+        }
+    };
+    // We go by what we sent. If the CRD pruned some of it, writing that again would not help.
+    stored.status = serde_json::from_value(sent).unwrap_or(stored.status);
+    pass.session.written = Some(stored.status.clone());
+    pass.family.train_job = stored.clone().into();
+    pass.operator.update(|cache| cache.write_through(stored));
+    if let Some(record) = &status.record {
+        announce(pass, job.status.record.as_ref(), record).await;
+    }
+    Ok(())
+}
+
+/// Checks our copy of the TrainJob against the API server's. A stale one could run a finished job again, or stop a live one.
+async fn confirm(pass: &Pass<'_>) -> Result<(), Error> {
+    let (operator, job) = (pass.operator, pass.job());
+    let live = operator.cluster.get::<SeenTrainJob>(kind::TRAIN_JOB, &job.key.namespace, &job.key.name).await?;
+    let live = live.ok_or(Error::Unsettled)?;
+    if live.version < job.version {
+        operator.watches.relist();
+        return Err(Error::Unsettled);
+    }
+    // Progress reports change the version, but nothing that we go by.
+    let is_current = (&live.uid, live.generation) == (&job.uid, job.generation)
+        && (live.version == job.version || live.status == job.status);
+    operator.update(|cache| cache.write_through(live));
+    if is_current { Ok(()) } else { Err(Error::Unsettled) }
+}

@@ -1,0 +1,63 @@
+//! What we remember about a job between passes. All of it can be rebuilt, so none of it needs to survive a crash.
+
+use std::{collections::HashSet, time::Duration};
+
+use super::{
+    damper::{Damper, Done},
+    debounce::Debounce,
+};
+use crate::{
+    api::{
+        problem::Problem,
+        record::{Origin, Warning},
+        status::Status,
+    },
+    cluster::time::backoff,
+    lifecycle::shape::Shape,
+};
+
+const FIRST_RETRY: Duration = Duration::from_millis(50);
+const MAX_RETRY: Duration = Duration::from_secs(10);
+
+#[derive(Default)]
+pub struct Session {
+    /// With the generation that it was worked out for.
+    pub shape: Option<(i64, Shape)>,
+    pub origin: Option<Origin>,
+    pub warnings: Vec<Warning>,
+    /// The ended Jobs whose pods have been looked into, by UID.
+    pub examined: HashSet<String>,
+
+    /// The generation whose prerequisites are known to exist.
+    pub provisioned: Option<i64>,
+    /// Someone else made a suitable Service.
+    pub borrowed_service: bool,
+    /// The PodGroup is known not to exist.
+    pub gang_released: bool,
+    /// Why the last attempt to create a child failed.
+    pub refusal: Option<Problem>,
+
+    pub debounce: Debounce,
+    /// The status that we last wrote.
+    pub written: Option<Status>,
+    pub done: Done,
+    pub damper: Damper,
+
+    /// Passes that have failed in a row.
+    pub failures: u32,
+    /// The reasons of the failures that have had their span.
+    pub reported: Vec<&'static str>,
+    pub unsaved_errors: u32,
+    pub unsaved_spans: u32,
+}
+
+impl Session {
+    /// Whether another pass is sure to come, and to need this.
+    pub fn is_needed(&self) -> bool {
+        self.failures > 0 || self.debounce.is_waiting()
+    }
+
+    pub fn retry_delay(&self) -> Duration {
+        backoff(FIRST_RETRY, self.failures, MAX_RETRY)
+    }
+}

@@ -1,0 +1,158 @@
+//! The connections under the OTLP exporter: one TLS set-up for both protocols.
+
+use std::{
+    path::{Path, PathBuf},
+    sync::Arc,
+    time::Duration,
+};
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use bytes::Bytes;
+use http::{Request, Response};
+use http_body_util::{BodyExt, Full, Limited};
+use hyper_rustls::{HttpsConnector, HttpsConnectorBuilder};
+use hyper_util::{
+    client::legacy::{Client, connect::HttpConnector},
+    rt::TokioExecutor,
+};
+use opentelemetry_http::{HttpClient, HttpError};
+use parking_lot::Mutex;
+use rustls::{
+    ClientConfig, RootCertStore,
+    crypto::CryptoProvider,
+    pki_types::{CertificateDer, PrivateKeyDer, pem::PemObject},
+};
+use tonic::transport::{Channel, Endpoint};
+
+use super::config::ExportConfig;
+use crate::cluster::errors::chain;
+
+const MAX_REPLY: usize = 4 << 20;
+
+/// The contents of the credential files, so that a change can be noticed.
+#[derive(Clone, PartialEq)]
+pub struct Credentials {
+    ca: Option<String>,
+    certificate: Option<String>,
+    key: Option<String>,
+    pub headers: Option<String>,
+}
+
+impl Credentials {
+    pub fn read(config: &ExportConfig) -> Result<Self, String> {
+        let read = |path: Option<&Path>| {
+            path.map(|path| {
+                std::fs::read_to_string(path).map_err(|error| format!("cannot read {}: {error}", path.display()))
+            })
+            .transpose()
+        };
+        Ok(Self {
+            ca: read(config.ca_file.as_deref())?,
+            certificate: read(config.certificate_file.as_deref())?,
+            key: read(config.key_file.as_deref())?,
+            headers: read(config.headers_file.as_deref())?,
+        })
+    }
+
+    fn tls(&self, config: &ExportConfig) -> Result<ClientConfig, String> {
+        let named =
+            |path: &Option<PathBuf>, why: &str| format!("{} {why}", path.as_deref().unwrap_or(Path::new("")).display());
+        let mut roots = RootCertStore::empty();
+        roots.add_parsable_certificates(match &self.ca {
+            Some(pem) => certificates(pem),
+            None if config.url.starts_with("https") => rustls_native_certs::load_native_certs().certs,
+            None => Vec::new(),
+        });
+        if self.ca.is_some() && roots.is_empty() {
+            return Err(named(&config.ca_file, "holds no PEM certificate"));
+        }
+        let builder = ClientConfig::builder_with_provider(crypto())
+            .with_safe_default_protocol_versions()
+            .map_err(|error| error.to_string())?
+            .with_root_certificates(roots);
+        match (&self.certificate, &self.key) {
+            (Some(chain), Some(key)) => {
+                let key = PrivateKeyDer::from_pem_slice(key.as_bytes())
+                    .map_err(|_| named(&config.key_file, "holds no PEM private key"))?;
+                builder
+                    .with_client_auth_cert(certificates(chain), key)
+                    .map_err(|why| named(&config.certificate_file, &format!("is not a certificate for its key: {why}")))
+            }
+            (None, None) => Ok(builder.with_no_client_auth()),
+            _ => {
+                Err("OTEL_EXPORTER_OTLP_CLIENT_CERTIFICATE and OTEL_EXPORTER_OTLP_CLIENT_KEY must be set together"
+                    .into())
+            }
+        }
+    }
+}
+
+/// The certificates in a PEM file, written out again without anything else that it holds.
+pub fn certificate_blocks(pem: &str) -> String {
+    let block = |der: &CertificateDer| {
+        let lines: Vec<_> = der.chunks(48).map(|line| BASE64_STANDARD.encode(line)).collect();
+        format!("-----BEGIN CERTIFICATE-----\n{}\n-----END CERTIFICATE-----\n", lines.join("\n"))
+    };
+    certificates(pem).iter().map(block).collect()
+}
+
+fn certificates(pem: &str) -> Vec<CertificateDer<'static>> {
+    CertificateDer::pem_slice_iter(pem.trim_start_matches('\u{feff}').as_bytes()).filter_map(Result::ok).collect()
+}
+
+/// The provider that kube uses too. It has no post-quantum key exchange, but builds with a C compiler alone.
+#[allow(deprecated)]
+pub fn crypto() -> Arc<CryptoProvider> {
+    Arc::new(rustls::crypto::ring::default_provider())
+}
+
+fn tcp() -> HttpConnector {
+    let mut tcp = HttpConnector::new();
+    tcp.enforce_http(false);
+    tcp.set_nodelay(true);
+    tcp.set_keepalive(Some(Duration::from_secs(60)));
+    tcp
+}
+
+pub fn grpc(config: &ExportConfig, credentials: &Credentials) -> Result<Channel, String> {
+    let connector = HttpsConnectorBuilder::new()
+        .with_tls_config(credentials.tls(config)?)
+        .https_or_http()
+        .enable_http2()
+        .wrap_connector(tcp());
+    Ok(Endpoint::from_shared(config.url.clone())
+        .map_err(|error| error.to_string())?
+        .connect_with_connector_lazy(connector))
+}
+
+/// An HTTP client that remembers why its last request failed.
+#[derive(Clone, Debug)]
+pub struct Http {
+    client: Client<HttpsConnector<HttpConnector>, Full<Bytes>>,
+    pub last_error: Arc<Mutex<Option<String>>>,
+}
+
+impl Http {
+    pub fn new(config: &ExportConfig, credentials: &Credentials) -> Result<Self, String> {
+        let connector = HttpsConnectorBuilder::new()
+            .with_tls_config(credentials.tls(config)?)
+            .https_or_http()
+            .enable_http1()
+            .wrap_connector(tcp());
+        Ok(Self { client: Client::builder(TokioExecutor::new()).build(connector), last_error: Arc::default() })
+    }
+
+    async fn exchange(&self, request: Request<Bytes>) -> Result<Response<Bytes>, HttpError> {
+        let (head, body) = self.client.request(request.map(Full::new)).await?.into_parts();
+        // The status stands without its body. Were this an error, spans that were taken would be sent again.
+        let body = Limited::new(body, MAX_REPLY).collect().await.map(|body| body.to_bytes()).unwrap_or_default();
+        Ok(Response::from_parts(head, body))
+    }
+}
+
+#[async_trait::async_trait]
+impl HttpClient for Http {
+    async fn send_bytes(&self, request: Request<Bytes>) -> Result<Response<Bytes>, HttpError> {
+        self.exchange(request).await.inspect_err(|error| *self.last_error.lock() = Some(chain(error.as_ref())))
+    }
+}

@@ -1,0 +1,201 @@
+//! Keeps the record: what happened to a job, written down before Kubernetes forgets it.
+
+use jiff::Timestamp;
+
+use super::{breakdown, counts, inputs::Finish};
+use crate::{
+    api::{
+        reason::Ending,
+        record::{self, Launch, Origin, Record, RunPeriod, State, Suspension, Totals},
+    },
+    health::{blame, stalls},
+    observed::family::Family,
+    trace::{budget::EARLY, timeline},
+};
+
+const MAX_STALLS: usize = 8;
+
+impl Record {
+    /// The record of a job at first sight.
+    pub fn open(family: &Family, origin: Option<Origin>) -> Self {
+        let job = &family.train_job;
+        let attempt = family.jobs.iter().map(|job| job.attempt).max().unwrap_or(0);
+        let mut record =
+            Self { version: record::VERSION, origin, attempt, since: Some(job.created), ..Self::default() };
+        if job.suspend && family.jobs.iter().all(|job| job.launched.is_none()) {
+            record.state = State::Suspended;
+            record.spells.push(Suspension { index: 0, from: job.created, until: None });
+        } else {
+            record.begin_period(job.created);
+        }
+        record
+    }
+
+    /// Writes down new launches, failures and stalls.
+    pub fn note(&mut self, family: &Family) {
+        self.note_launches(family);
+        if let Some(first) = blame::first_failure(self, family) {
+            self.failures.retain(|failure| failure.attempt != first.attempt);
+            push_bounded(&mut self.failures, first);
+        }
+        for stall in stalls::current(self, family) {
+            if self.stalls.len() < MAX_STALLS && self.recorded(&stall).is_none() {
+                self.stalls.push(stall);
+            }
+        }
+    }
+
+    pub fn note_launches(&mut self, family: &Family) {
+        let Some(origin) = self.origin.as_ref().filter(|origin| origin.is_exported()) else { return };
+        let mut launched: Vec<_> = family.jobs.iter().filter_map(|job| Some((job.launched?, job))).collect();
+        launched.sort_by_key(|(time, _)| *time);
+        for (time, job) in launched {
+            let attempt = origin.launch_attempt(job.attempt);
+            if self.launch(&job.replicated_job, attempt).is_none() {
+                self.launches.push(Launch { replicated_job: job.replicated_job.clone(), attempt, time });
+            }
+        }
+    }
+
+    /// A Job whose success is on record is not run again if it is deleted.
+    pub(crate) fn note_successes(&mut self, family: &Family) {
+        for job in counts::current(family, self).filter(|job| job.succeeded()) {
+            if !self.succeeded.contains(&job.name) {
+                self.succeeded.push(job.name.clone());
+            }
+        }
+    }
+
+    /// Sets the state of a job that is neither blocked nor finished.
+    pub fn assess(&mut self, family: &Family, now: Timestamp) {
+        let stall = stalls::current(self, family).next();
+        let stall = stall.as_ref().map(|stall| self.recorded(stall).unwrap_or(stall).clone());
+        let is_up = counts::current(family, self).any(|job| !job.suspended && (job.ready || job.succeeded()));
+        let state = if self.is_suspended() {
+            State::Suspended
+        } else if stall.is_none() && (is_up || self.state == State::Running) {
+            State::Running
+        } else {
+            State::Pending
+        };
+        self.enter(state, stall.map(|stall| (stall.reason, stall.message)), now);
+    }
+
+    /// `why` is a reason and a message.
+    pub fn enter(&mut self, state: State, why: Option<(String, String)>, now: Timestamp) {
+        if self.state != state {
+            (self.state, self.since) = (state, Some(now));
+        }
+        (self.reason, self.message) = why.unzip();
+    }
+
+    /// Whether the change from `stored` must be written at once: actions depend on it, or someone should hear of it.
+    pub(crate) fn is_urgent_change_from(&self, stored: &Self) -> bool {
+        let blocked = |record: &Self| (record.state == State::Blocked).then(|| record.reason.clone());
+        let failed_attempt = |record: &Self| record.failures.last().map(|failure| failure.attempt);
+        (self.attempt, &self.stints, &self.spells, &self.succeeded)
+            != (stored.attempt, &stored.stints, &stored.spells, &stored.succeeded)
+            || (self.state.is_final(), self.delivered, self.stalls.len())
+                != (stored.state.is_final(), stored.delivered, stored.stalls.len())
+            || failed_attempt(self) != failed_attempt(stored)
+            || blocked(self).is_some() && blocked(self) != blocked(stored)
+    }
+
+    pub(super) fn suspend(&mut self, family: &Family, now: Timestamp) {
+        let from = self.end_period(family, &Ending::Suspended, now);
+        let index = self.spells.last().map_or(0, |suspension| suspension.index.saturating_add(1));
+        push_bounded(&mut self.spells, Suspension { index, from, until: None });
+        self.enter(State::Suspended, None, now);
+    }
+
+    pub(super) fn resume(&mut self, family: &Family, now: Timestamp) {
+        let from = self.end_suspension(family, now);
+        self.begin_period(from);
+        self.enter(State::Pending, None, now);
+    }
+
+    pub fn restart(&mut self, family: &Family, attempt: u32, now: Timestamp) {
+        let from = self.end_period(family, &Ending::Restarted, now);
+        self.attempt = attempt;
+        self.succeeded.clear();
+        if !self.is_suspended() {
+            self.begin_period(from);
+            self.enter(State::Pending, None, now);
+        }
+    }
+
+    /// Ends the record. A failed job's message gains the first failure, or what the pods were stuck on.
+    pub(crate) fn close(&mut self, family: &Family, finish: &Finish) {
+        let failure = self.first_failure().map(|failure| format!("First failure: {failure}"));
+        let stall =
+            stalls::current(self, family).next().map(|it| format!("It was stuck on {}: {}", it.reason, it.message));
+        let add = |message: String, cause| format!("{}. {cause}", message.trim_end_matches('.'));
+        let message = failure.into_iter().chain(stall).fold(finish.message.clone(), add);
+        // Kubernetes' times are whole seconds, and ours are not.
+        let at = self.launches.iter().map(|launch| launch.time).fold(finish.time, Timestamp::max);
+        let at = self.end_suspension(family, at);
+        let at = self.end_period(family, &finish.ending, at);
+        self.enter(finish.state, (finish.state == State::Failed).then(|| (finish.ending.to_string(), message)), at);
+    }
+
+    /// Adds what the controller has counted. It rides along with a write, and never causes one.
+    pub(crate) fn add_tallies(&mut self, errors: u32, reconcile_spans: u32) {
+        self.errors = self.errors.saturating_add(errors);
+        self.reconcile_spans = self.reconcile_spans.saturating_add(reconcile_spans);
+    }
+
+    /// The totals as they would be if the job were suspended at `now`.
+    pub fn totals_until(&self, family: &Family, now: Timestamp) -> Totals {
+        let mut record = self.clone();
+        record.end_suspension(family, now);
+        record.end_period(family, &Ending::Suspended, now);
+        record.totals
+    }
+
+    fn begin_period(&mut self, from: Timestamp) {
+        let index = self.stints.last().map_or(0, |period| period.index.saturating_add(1));
+        push_bounded(&mut self.stints, RunPeriod { index, attempt: self.attempt, from, until: None, end: None });
+        self.stalls.clear();
+    }
+
+    /// Returns when it ended, which is never before it began.
+    fn end_period(&mut self, family: &Family, ending: &Ending, at: Timestamp) -> Timestamp {
+        let Some(open) = self.open_period() else { return at };
+        let until = at.max(open.from);
+        let period = RunPeriod { until: Some(until), end: Some(ending.to_string()), ..open.clone() };
+        let pods = self.pods_of(&period, family);
+        if *ending == Ending::Restarted {
+            self.totals.lost_millis += until.as_millisecond() - period.from.as_millisecond();
+        } else {
+            let running_since = self.since.filter(|_| self.state == State::Running);
+            breakdown::add(&mut self.totals, &pods, period.from, until, running_since);
+        }
+        breakdown::add_startup(&mut self.totals, &pods, until);
+        let traced = timeline::traced_pods(self, &period, &pods).len();
+        self.totals.pods = self.totals.pods.saturating_add(pods.len() as u32);
+        self.totals.pods_summarised = self.totals.pods_summarised.saturating_add((pods.len() - traced) as u32);
+        self.stints.pop();
+        self.stints.push(period);
+        until
+    }
+
+    /// Kueue's reason changes with every neighbour that comes and goes, so it is stored only here, at no extra write.
+    fn end_suspension(&mut self, family: &Family, at: Timestamp) -> Timestamp {
+        if let Some(wait) = self.current_wait(family) {
+            push_bounded(&mut self.waits, wait);
+        }
+        let Some(open) = self.spells.last_mut().filter(|suspension| suspension.until.is_none()) else { return at };
+        let until = *open.until.insert(at.max(open.from));
+        self.totals.queued_millis += until.as_millisecond() - open.from.as_millisecond();
+        until
+    }
+}
+
+/// Keeps the early entries and the latest.
+fn push_bounded<T>(entries: &mut Vec<T>, entry: T) {
+    entries.truncate(EARLY as usize);
+    entries.push(entry);
+}
+
+#[cfg(test)]
+mod tests;

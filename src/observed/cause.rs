@@ -1,0 +1,139 @@
+//! Reads causes off pods: why one is stuck, and why one failed.
+
+use std::{fmt, sync::Arc};
+
+use jiff::Timestamp;
+
+use super::{
+    job::SeenJob,
+    pod::{Run, SeenPod},
+};
+use crate::api::{
+    reason::Cause,
+    record::{Failure, Stall, Wait},
+    redact,
+};
+
+/// What keeps a pod from starting.
+pub fn stall(pod: &SeenPod) -> Option<Stall> {
+    let (reason, message) = match (&pod.unschedulable, pod.scheduled) {
+        (Some(message), None) => (Cause::Unschedulable, message.clone()),
+        _ => container_stall(pod).or_else(|| sandbox_stall(pod))?,
+    };
+    let (replicated_job, pod) = (pod.replicated_job.clone(), Some(pod.name.clone()));
+    Some(Stall { replicated_job, pod, reason: reason.to_string(), message: redact::message(&message) })
+}
+
+fn container_stall(pod: &SeenPod) -> Option<(Cause, String)> {
+    pod.all_containers().find_map(|container| {
+        let waiting = container.waiting.as_ref()?;
+        match waiting.reason.as_str() {
+            // The kubelet alternates between the first two, which is one stall.
+            "ErrImagePull" | "ImagePullBackOff" | "InvalidImageName" | "ErrImageNeverPull" => {
+                Some((Cause::ErrImagePull, format!("cannot pull image {}: {}", container.image, waiting.message)))
+            }
+            reason @ "CreateContainerConfigError" => Some((Cause::named(reason), waiting.message.clone())),
+            // This one's message can quote the command.
+            reason @ "CreateContainerError" => {
+                Some((Cause::named(reason), format!("cannot create container {}", container.name)))
+            }
+            _ => None,
+        }
+    })
+}
+
+fn sandbox_stall(pod: &SeenPod) -> Option<(Cause, String)> {
+    let untouched = pod.all_containers().all(|container| container.runs.is_empty());
+    let event = pod.events.iter().max_by_key(|event| event.time).filter(|_| untouched)?;
+    event.is_obstacle().then(|| (Cause::named(&event.reason), event.message.clone()))
+}
+
+/// Why a run that has ended did not succeed.
+pub fn of_run(pod: &SeenPod, run: &Run) -> Option<Cause> {
+    let exit_code = run.exit_code.filter(|code| *code != 0)?;
+    let signalled = matches!(exit_code, 137 | 143);
+    // Within one second, only the exit code tells a pod that was killed from one removed for failing.
+    let struck = |at: Timestamp| run.finished.is_none_or(|finished| at < finished || at == finished && signalled);
+    Some(match &pod.disruption {
+        _ if run.reason == "OOMKilled" => Cause::named(&run.reason),
+        Some(disruption) if disruption.time.is_none_or(|at| run.finished.is_none_or(|end| at <= end)) => {
+            Cause::named(&disruption.reason)
+        }
+        _ if pod.deletion_requested.is_some_and(struck) => Cause::Deleted,
+        _ if run.reason.is_empty() => Cause::Error,
+        _ => Cause::named(&run.reason),
+    })
+}
+
+/// The pod's earliest failure.
+pub fn failure(pod: &SeenPod) -> Option<Failure> {
+    let failure = |time, cause: Cause| Failure {
+        attempt: pod.attempt,
+        time,
+        pod: pod.name.clone(),
+        rank: pod.rank,
+        reason: cause.to_string(),
+        node: pod.node.clone(),
+        container: None,
+        exit_code: None,
+        tied_with: Vec::new(),
+    };
+    // A pod that is evicted or deleted may take its time to exit, while its peers fail at once.
+    let struck = match &pod.disruption {
+        Some(disruption) => {
+            disruption.time.or(pod.deletion_requested).map(|time| failure(time, Cause::named(&disruption.reason)))
+        }
+        None => pod.deletion_requested.filter(|at| was_running(pod, *at)).map(|time| failure(time, Cause::Deleted)),
+    };
+    let runs = pod.all_containers().flat_map(|container| container.runs.iter().map(move |run| (container, run)));
+    let exits = runs.filter_map(|(container, run)| {
+        let failure = failure(run.finished.or(run.started)?, of_run(pod, run)?);
+        Some(Failure { container: Some(container.name.clone()), exit_code: run.exit_code, ..failure })
+    });
+    let rejected = || Some(failure(pod.scheduled?, Cause::named(&pod.disruption.as_ref()?.reason)));
+    exits.chain(struck).min_by_key(|failure| failure.time).or_else(rejected)
+}
+
+/// Whether the pods that we know of account for how a Job ended.
+pub fn is_accounted_for(job: &SeenJob, pods: &[Arc<SeenPod>]) -> bool {
+    let own = || pods.iter().filter(|pod| pod.job_uid == job.uid);
+    let explained = job.failure().is_none() || own().any(|pod| failure(pod).is_some());
+    explained && own().filter(|pod| pod.has_ended()).count() >= job.succeeded_pods
+}
+
+fn was_running(pod: &SeenPod, at: Timestamp) -> bool {
+    let running = |run: &Run| run.exit_code != Some(0) && run.finished.is_none_or(|finished| at < finished);
+    pod.containers.iter().filter_map(|container| container.runs.last()).any(running)
+}
+
+impl fmt::Display for Failure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "pod {} (rank {}", self.pod, self.rank)?;
+        if let Some(node) = &self.node {
+            write!(f, ", node {node}")?;
+        }
+        write!(f, "): {}", self.reason)?;
+        if let Some(exit_code) = self.exit_code {
+            write!(f, ", exit code {exit_code}")?;
+        }
+        if !self.tied_with.is_empty() {
+            write!(
+                f,
+                "; {} failed in the same second, so the timestamps cannot tell which was first",
+                self.tied_with.join(", ")
+            )?;
+        }
+        Ok(())
+    }
+}
+
+impl fmt::Display for Wait {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match (&self.preempted_by, &self.eviction) {
+            (Some(preemptor), _) => write!(f, "preempted by {preemptor}, and back in")?,
+            (None, Some(eviction)) => write!(f, "evicted ({eviction}), and back in")?,
+            (None, None) => write!(f, "in")?,
+        }
+        write!(f, " queue {}, where Kueue says: {}", self.queue, self.message.trim_end_matches('.'))
+    }
+}

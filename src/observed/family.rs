@@ -1,0 +1,63 @@
+//! A TrainJob with its Jobs and pods, and how they fall into the periods of its record.
+
+use std::sync::Arc;
+
+use super::{job::SeenJob, pod::SeenPod};
+use crate::api::{
+    record::{Record, RunPeriod, Wait},
+    redact,
+    seen_train_job::SeenTrainJob,
+};
+
+/// A TrainJob with the Jobs and pods that belong to it.
+#[derive(Clone, Debug, Default)]
+pub struct Family {
+    pub train_job: Arc<SeenTrainJob>,
+    pub jobs: Vec<Arc<SeenJob>>,
+    pub pods: Vec<Arc<SeenPod>>,
+}
+
+impl Family {
+    /// Picks the TrainJob's own from among the Jobs and pods that carry its name.
+    ///
+    /// What we launched carries its UID. What JobSet launched can only be told from a namesake's by its age.
+    pub fn gather(
+        train_job: Arc<SeenTrainJob>,
+        jobs: impl Iterator<Item = Arc<SeenJob>>,
+        pods: impl Iterator<Item = Arc<SeenPod>>,
+        launched_by_us: bool,
+    ) -> Self {
+        let is_own =
+            |uid: &String, created| if launched_by_us { *uid == train_job.uid } else { created >= train_job.created };
+        let jobs = jobs.filter(|job| is_own(&job.owner, job.created)).collect();
+        let pods = pods.filter(|pod| is_own(&pod.set_uid, pod.created)).collect();
+        Self { train_job, jobs, pods }
+    }
+
+    pub(crate) fn has_running_job(&self) -> bool {
+        self.jobs.iter().any(|job| !job.suspended && !job.is_over())
+    }
+}
+
+impl Record {
+    /// The run period that a pod was created in.
+    pub(crate) fn period_of(&self, pod: &SeenPod) -> Option<&RunPeriod> {
+        let mut periods = self.stints.iter().filter(|period| period.attempt == pod.attempt);
+        let first = periods.next()?;
+        Some(periods.rfind(|period| period.from.as_second() <= pod.created.as_second()).unwrap_or(first))
+    }
+
+    pub fn pods_of<'a>(&self, period: &RunPeriod, family: &'a Family) -> Vec<&'a SeenPod> {
+        let mut pods: Vec<_> = family.pods.iter().map(AsRef::as_ref).collect();
+        pods.retain(|pod| self.period_of(pod).is_some_and(|own| own.index == period.index));
+        pods.sort_by_key(|pod| (pod.job_index, pod.rank, pod.created, &pod.name));
+        pods
+    }
+
+    /// Why Kueue holds the job now.
+    pub(crate) fn current_wait(&self, family: &Family) -> Option<Wait> {
+        let open = self.spells.last().filter(|suspension| suspension.until.is_none())?;
+        let wait = family.train_job.workload.as_ref()?.wait_since(open.from)?;
+        Some(Wait { spell: open.index, message: redact::message(&wait.message), ..wait.clone() })
+    }
+}

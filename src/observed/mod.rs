@@ -1,0 +1,8 @@
+//! Lean views of Jobs, pods and Events, parsed straight from the wire, and the facts that can be read off one of them.
+
+pub mod cause;
+pub mod event;
+pub mod family;
+pub mod job;
+pub mod pod;
+pub mod service;

@@ -1,0 +1,47 @@
+//! What every replica serves: the pod webhook and the progress endpoint over HTTPS, and the probes and metrics.
+
+pub mod admin;
+pub mod admission;
+pub mod authority;
+pub mod patch;
+mod progress;
+mod tls;
+
+use std::{sync::Arc, time::Duration};
+
+use anyhow::Context;
+use axum::{
+    Router,
+    body::{Body, Bytes, HttpBody},
+    routing::post,
+};
+use tokio::net::TcpListener;
+
+use crate::controller::{config::HttpsConfig, operator::Operator};
+
+const BODY_TIMEOUT: Duration = Duration::from_secs(10);
+
+/// Returns once we have a certificate and are listening.
+pub async fn start(operator: Arc<Operator>, config: &HttpsConfig) -> anyhow::Result<()> {
+    let listener = TcpListener::bind(config.address)
+        .await
+        .with_context(|| format!("cannot listen on --https-addr {}", config.address))?;
+    authority::start(operator.clone(), config.clone()).await;
+    let mut router = Router::new();
+    if config.webhook_configuration.is_some() {
+        router = router.route("/mutate", post(admission::handle));
+    }
+    if config.progress_url.is_some() {
+        router = router.route(progress::ROUTE, post(progress::handle));
+    }
+    tokio::spawn(tls::serve(listener, tls::acceptor(operator.authority.clone())?, router.with_state(operator)));
+    Ok(())
+}
+
+/// `None` if the body is over the limit. One that says so in its length is not read at all.
+async fn read_body(body: Body, limit: usize) -> Option<Bytes> {
+    if body.size_hint().lower() > limit as u64 {
+        return None;
+    }
+    tokio::time::timeout(BODY_TIMEOUT, axum::body::to_bytes(body, limit)).await.ok()?.ok()
+}
