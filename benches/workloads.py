@@ -176,6 +176,40 @@ def _time_list(ring: Arena, count: int) -> float:
     return time.perf_counter() - start
 
 
+def freshness(contender: Contender, rate: int) -> Turns:
+    """How late a job's status is while its namespace gets `rate` launches a second, for 15 s."""
+    watched, flood = [f"watched-{n}" for n in range(10)], [f"job-{n}" for n in range(15 * rate)]
+    with arena(contender) as ring, ThreadPoolExecutor(1) as pool:
+        ring.start()
+        jobs, client = _warm_up(ring), Client(ring)
+        for name in watched:
+            client.submit(name)
+            jobs.wait(job_of(name))
+        ring.settle()
+        shown = ring.stack.enter_context(
+            closing(Sightings(ring.kube, "TrainJob", SHOWN_AS["ready"]))
+        )
+        clients, start = [Client(ring) for _ in range(CLIENTS)], time.perf_counter()
+        due = {name: start + number / rate for number, name in enumerate(flood)}
+
+        def submit_when_due(submitter: Client, name: str) -> None:
+            time.sleep(max(0, due[name] - time.perf_counter()))
+            submitter.submit(name)
+
+        flooding, changed = pool.submit(share_out, clients, flood, submit_when_due), {}
+        for second, name in enumerate(watched, start=4):
+            time.sleep(max(0, start + second - time.perf_counter()))
+            changed[name] = time.perf_counter()
+            client.advance(name, "ready")
+        flooding.result()
+        launched = jobs.wait(*map(job_of, flood)) - start
+        delays = [shown.wait(name) - changed[name] for name in watched]
+    yield {
+        "until a change shows in status, at worst (s)": max(delays),
+        "time between launches (ms)": launched * 1e3 / len(flood),
+    }
+
+
 def pods(contender: Contender, count: int) -> Turns:
     """One job of many pods, made by the real Job controller."""
     with arena(contender, audit=True, pods=True) as ring, ThreadPoolExecutor(CLIENTS) as pool:
@@ -274,6 +308,7 @@ WORKLOADS = {
     "launch": Workload(launch, 1000),
     "burst": Workload(burst, 1000),
     "lasting": Workload(partial(burst, lasting=True), 1000, lambda each: not each.is_floor),
+    "freshness": Workload(freshness, 60, lambda contender: not contender.is_floor),
     "pods": Workload(pods, 100, lambda contender: not contender.is_floor),
     "admission": Workload(admission, 2000, lambda contender: contender.is_traced),
     "failover": Workload(failover, 1, lambda contender: contender.is_traced),

@@ -9,7 +9,7 @@ use traintrace::{
     plan::{observe::Notebook, snapshot::Snapshot},
 };
 
-const RELEASES: [&str; 1] = [include_str!("stored/0.1.0.json")];
+const RELEASES: [&str; 2] = [include_str!("stored/0.1.0.json"), include_str!("stored/record-version-1.json")];
 
 /// Opens one part of each release's file and writes it out again.
 fn assert_opens_whole(part: &str, reopen: fn(&Value) -> Value) {

@@ -61,6 +61,12 @@ impl Status {
         record.map(|record| record.state).or(by_condition).unwrap_or_else(by_counts)
     }
 
+    /// Whether the two differ in nothing but other controllers' conditions.
+    pub(crate) fn agrees_with(&self, other: &Self) -> bool {
+        [SUSPENDED, COMPLETE, FAILED].iter().all(|kind| self.condition(kind) == other.condition(kind))
+            && (&self.jobs_status, &self.trace_id, &self.record) == (&other.jobs_status, &other.trace_id, &other.record)
+    }
+
     /// The Complete or Failed condition.
     pub fn outcome(&self) -> Option<&Condition> {
         self.condition(COMPLETE).or_else(|| self.condition(FAILED))

@@ -30,9 +30,7 @@ fn patches_change_only_at_rest() -> (String, String) {
 
 /// Without the exception, a job with `value: ""` would be admitted, hold its quota and never start.
 fn is_fixed(field: &str) -> (String, String) {
-    let is_admitted = |job| any_patch(job, &format!("patch.manager == '{}' && {PATCHES_JOBS}", keys::KUEUE_MANAGER));
-    let rule =
-        format!("{} || {} && !{} && {}", unchanged(field), awaits_kueue(), is_admitted("oldSelf"), is_admitted("self"));
+    let rule = format!("{} || {} && {}", unchanged(field), awaits_kueue(), admits());
     (rule, format!("spec.{field} cannot be changed; create a new TrainJob"))
 }
 
@@ -49,15 +47,22 @@ fn kueue_waits_for_our_copy() -> (String, String) {
         format!("({} || {} || {})", older.join(" || "), cleared.join(" || "), any_patch(job, &grace_period))
     };
     let (before, after) = (has_droppable("oldSelf"), has_droppable("self"));
-    let is_unread =
-        format!("(self.spec.managedBy == '{}' && !oldSelf.?status.?traintrace.hasValue())", keys::CONTROLLER);
+    // Counts appear with the snapshot. An invalid job never gets one, and must be admitted in order to fail.
+    let is_read = "oldSelf.?status.?traintrace.hasValue() && (has(oldSelf.status.jobsStatus) \
+                   || oldSelf.status.traintrace.?reason.orValue('InvalidSpec') == 'InvalidSpec')";
+    let is_unread = format!("(self.spec.managedBy == '{}' && !({is_read}))", keys::CONTROLLER);
     let rule = format!("!{} || !{is_unread} || !{before} || {after}", awaits_kueue());
     (rule, "this update drops fields that traintrace has not read yet; try again once the job has a status".into())
 }
 
 /// The snapshot is taken once, so a later edit would be lost without a word.
 fn our_copy_stays_true() -> (String, String) {
-    let rule = format!("!{} || {}", awaits_kueue(), OLDER_FIELDS.map(unchanged).join(" && "));
+    let same_values = OLDER_FIELDS.map(unchanged).join(" && ");
+    let same_fields =
+        OLDER_FIELDS.map(|field| format!("has(self.spec.{field}) == has(oldSelf.spec.{field})")).join(" && ");
+    // Once Kueue has dropped them, applying the same manifest again puts them back.
+    let has_run = "oldSelf.?status.?traintrace.?stints.hasValue()";
+    let rule = format!("!{} || {same_values} && ({same_fields} || {} || {has_run})", awaits_kueue(), admits());
     (rule, format!("{} cannot change while a job waits for Kueue; use runtimePatches", OLDER_FIELDS.join(", ")))
 }
 
@@ -66,6 +71,12 @@ const PATCHES_JOBS: &str = "patch.?trainingRuntimeSpec.?template.?spec.?replicat
 fn awaits_kueue() -> String {
     let seen = any_patch("oldSelf", &format!("patch.manager == '{}'", keys::KUEUE_MANAGER));
     format!("(oldSelf.spec.suspend && {seen})")
+}
+
+/// This is the update by which Kueue admits the job.
+fn admits() -> String {
+    let is_admitted = |job| any_patch(job, &format!("patch.manager == '{}' && {PATCHES_JOBS}", keys::KUEUE_MANAGER));
+    format!("!{} && {}", is_admitted("oldSelf"), is_admitted("self"))
 }
 
 fn any_patch(job: &str, test: &str) -> String {

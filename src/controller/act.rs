@@ -18,7 +18,10 @@ use crate::{
     cluster::time::now,
     lifecycle::{actions::Action, inputs::Readiness},
     observed::job::SeenJob,
-    render::supporting::{self, Child, Credentials},
+    render::{
+        policy::hostfile_name,
+        supporting::{self, Child, Credentials},
+    },
 };
 
 const CONCURRENT_JOB_CALLS: usize = 8;
@@ -131,19 +134,23 @@ async fn provision(
     first: Option<&Slot>,
 ) -> Result<(), Error> {
     let Blueprint { job, workload, snapshot, .. } = blueprint;
+    // A suspended job has no pods, and admission may yet change what they need, such as the slots in a hostfile.
+    let is_needed =
+        |child: &Child| !job.suspend || !child.kind.is_pod_group() && child.name != hostfile_name(&job.key.name);
     let mut credentials = Credentials { progress_ca: pass.operator.authority.bundle(), ..Credentials::default() };
     if workload.hostfile.is_some() {
         (credentials.ssh_private_key, credentials.ssh_public_key) = ssh_key::generate().ok_or(Error::Unsettled)?;
     }
     let prerequisites = supporting::prerequisites(job, workload, &snapshot.decisions, &credentials);
-    let (pod_group, others): (Vec<_>, Vec<_>) = prerequisites.into_iter().partition(|it| it.kind.is_pod_group());
+    let (pod_group, others): (Vec<_>, Vec<_>) =
+        prerequisites.into_iter().filter(is_needed).partition(|it| it.kind.is_pod_group());
     try_join_all(others.into_iter().map(|child| children.provide(child))).await?;
     if snapshot.decisions.tracing.needs_python_bootstrap()
         && let Err(error) = children.provide(Child::python_bootstrap(job)).await
     {
         pass.log(&format!("Python will not be traced automatically: {error}"));
     }
-    if let Some(pod_group) = pod_group.into_iter().next().filter(|_| !job.suspend) {
+    if let Some(pod_group) = pod_group.into_iter().next() {
         // Without this, each retry of a refused Job would make its PodGroup and delete it again.
         if let Some(slot) = first.filter(|_| pass.session.refusal.is_some()) {
             children.rehearse(blueprint.renderer().render(slot, None)).await?;

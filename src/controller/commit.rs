@@ -85,7 +85,9 @@ pub async fn announce(pass: &mut Pass<'_>, before: Option<&Record>, after: &Reco
 
 async fn store(pass: &mut Pass<'_>, mut status: Status) -> Result<(), Error> {
     let job = pass.job();
-    if pass.session.written.as_ref().is_some_and(|written| *written != job.status) {
+    // An edit of the spec, such as a preemption, is followed at once even in a fight.
+    let written = pass.session.written.as_ref().filter(|(generation, _)| *generation == job.generation);
+    if written.is_some_and(|(_, written)| !written.agrees_with(&job.status)) {
         pass.correct("its status")?;
     }
     let Some(record) = &mut status.record else { return Ok(()) };
@@ -103,7 +105,7 @@ async fn store(pass: &mut Pass<'_>, mut status: Status) -> Result<(), Error> {
     };
     // We go by what we sent. If the CRD pruned some of it, writing that again would not help.
     stored.status = serde_json::from_value(sent).unwrap_or(stored.status);
-    pass.session.written = Some(stored.status.clone());
+    pass.session.written = Some((job.generation, stored.status.clone()));
     pass.family.train_job = stored.clone().into();
     pass.operator.update(|cache| cache.write_through(stored));
     if let Some(record) = &status.record {

@@ -38,8 +38,8 @@ pub struct Session {
     pub refusal: Option<Problem>,
 
     pub debounce: Debounce,
-    /// The status that we last wrote.
-    pub written: Option<Status>,
+    /// The status that we last wrote, with the generation that it was for.
+    pub written: Option<(i64, Status)>,
     pub done: Done,
     pub damper: Damper,
 

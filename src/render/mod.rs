@@ -11,7 +11,7 @@ pub mod kueue;
 pub mod limits;
 pub mod observed_record;
 mod patches;
-mod policy;
+pub mod policy;
 pub mod progress;
 pub mod snapshot;
 pub mod supporting;

@@ -209,6 +209,11 @@ impl Workload {
 /// The fields of `spec.trainer` that Kubeflow Trainer accepts on this runtime, and then does nothing with.
 fn ineffective_fields(workload: &Workload, trainer: &Trainer, ml_policy: Option<&MlPolicy>) -> Option<String> {
     let sizes = trainer.resources_per_node.is_some();
+    if workload.trainer().is_some_and(|trainer| trainer.pods == 0) {
+        return Some(
+            "spec.trainer.numNodes is 0, so the job will complete without training, as in Kubeflow Trainer.".into(),
+        );
+    }
     if workload.trainer().is_some() {
         let is_unsized = sizes && ml_policy.is_none();
         return is_unsized.then(|| no_effect("spec.trainer.resourcesPerNode", "the runtime needs an mlPolicy"));

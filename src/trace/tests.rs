@@ -135,9 +135,9 @@ fn a_stall_is_one_span_whatever_the_kubelet_calls_it() {
 fn a_failed_mount_stops_being_the_cause_once_the_pull_begins() {
     let event = |reason: &str, seconds| SeenEvent { reason: reason.into(), time: at(seconds), ..SeenEvent::default() };
     let mut waiting = SeenPod { events: vec![event("FailedMount", 3)], ..pod(0, Some(2), json!({})) };
-    assert_eq!(super::cause::stall(&waiting).unwrap().reason, "FailedMount");
+    assert_eq!(crate::observed::cause::stall(&waiting).unwrap().reason, "FailedMount");
     waiting.events.push(event("Pulling", 9));
-    assert_eq!(super::cause::stall(&waiting), None);
+    assert_eq!(crate::observed::cause::stall(&waiting), None);
 }
 
 #[test]

@@ -3,9 +3,8 @@
 import pytest
 
 from harness.kubeflow import open_crd
-from harness.kubelet import Kubelet
 from harness.proxy import Refuse
-from harness.trainjobs import ended, launch, reach, resume, submit, suspend
+from harness.trainjobs import counts, ended, launch, reach, resume, submit, suspend
 from harness.wait import until
 from harness.workload import fragile_job, record, replicated_job, runtime, trainjob
 
@@ -35,16 +34,21 @@ def test_a_resume_brings_back_a_rank_that_had_exited_with_0(kube, kubelet, opera
     ended(kube, "Complete")
 
 
-def test_ranks_that_all_exit_with_0_when_stopped_have_not_finished(kube, operator):
-    kubelet = Kubelet(kube)  # Never entered, so the test decides how deleted pods end.
-    launch(kube, on=runtime(replicated_job(), replicated_job("peer", None)))
-    pods = kubelet.run("train", 1) + kubelet.run("train", 1, "peer")
-    suspend(kube)
-    for pod in pods:
-        kubelet.reap(kubelet.finish(pod))
-    resume(kube)
-    kubelet.pods("train", 1)
-    kubelet.pods("train", 1, "peer")
+@pytest.mark.usefixtures("schedulers")
+def test_a_pod_group_that_cannot_be_deleted_does_not_keep_the_quota(
+    kube, kubelet, start_operator, proxy
+):
+    start_operator(via=proxy)
+    launch(kube, on=runtime(gang={"volcano": {}}))
+    kubelet.run("train", 1)
+    counts(kube, active=1, ready=1)
+    proxy.intercept = lambda r: (
+        Refuse(403) if (r.method, r.resource) == ("DELETE", "podgroups") else None
+    )
+    kube.patch("TrainJob", "train", {"spec": {"suspend": True}})
+    counts(kube, suspended=1)
+    proxy.intercept = lambda _: None
+    kube.wait_gone(KINDS["volcano"], "train")
 
 
 @pytest.mark.usefixtures("schedulers")

@@ -92,12 +92,55 @@ def test_a_field_that_kueue_drops_is_kept_and_cannot_go_before_we_have_it(
         admit(kube)
     operator = start_operator()
     reach(kube, "Suspended")
-    with pytest.raises(ApiError, match="cannot change while a job waits for Kueue"):
-        kube.patch("TrainJob", "train", {"spec": {"podTemplateOverrides": []}})
+    for edit in (
+        {"podTemplateOverrides": []},
+        {"podTemplateOverrides": None},
+        {"labels": {"a": "b"}},
+    ):
+        with pytest.raises(ApiError, match="cannot change while a job waits for Kueue"):
+            kube.patch("TrainJob", "train", {"spec": edit})
     operator.kill()
     admit(kube)
     operator.start()
     assert kubelet.pods("train", 1)[0]["spec"]["serviceAccountName"] == "robot"
+
+
+def test_a_field_that_kueue_drops_cannot_go_while_the_snapshot_is_refused(
+    kube, kubelet, start_operator, proxy
+):
+    proxy.intercept = lambda r: (
+        Refuse(403) if (r.method, r.resource) == ("POST", "configmaps") else None
+    )
+    start_operator(via=proxy)
+    override = {"targetJobs": [{"name": "node"}], "spec": {"serviceAccountName": "robot"}}
+    submit(kube, queued(podTemplateOverrides=[override]))
+    reach(kube, "Blocked")
+    with pytest.raises(ApiError, match="has not read yet"):
+        admit(kube)
+    proxy.intercept = lambda _: None
+    reach(kube, "Suspended")
+    admit(kube)
+    assert kubelet.pods("train", 1)[0]["spec"]["serviceAccountName"] == "robot"
+
+
+def test_an_mpi_hostfile_has_the_slots_that_were_admitted(kube, kubelet, operator, workloads):
+    def with_gpus(count):
+        asks = {"resources": {"limits": {"nvidia.com/gpu": str(count)}}}
+        jobs = replicated_job("launcher", container=asks), replicated_job(step=None, container=asks)
+        return runtime(*jobs, policy={"mpi": {"runLauncherAsNode": True}}), asks
+
+    job = submit(kube, queued(nodes=2), with_gpus(8)[0])
+    kube.wait("Job", "train-node-0")
+    edited, asks = with_gpus(2)
+    kube.apply(edited)
+    template = {"spec": {"containers": [{"name": "node"} | asks]}}
+    workloads(
+        job,
+        podSets=[{"name": name, "count": 1, "template": template} for name in ("launcher", "node")],
+    )
+    admit(kube)
+    kubelet.pods("train", 1)
+    assert kube.get("ConfigMap", "train-mpi-hostfile")["data"]["hostfile"].count("slots=2") == 2
 
 
 def test_only_kueues_admission_may_write_the_spec_back_without_its_empty_values(kube):

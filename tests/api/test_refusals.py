@@ -296,3 +296,8 @@ def test_a_stored_job_that_cannot_be_read_is_reported_and_stalls_no_other(kube, 
     launch(kube)
     assert reach(kube, "Blocked", "bad")["message"]
     assert kube.find("Job", "bad-node-0") is None
+
+
+def test_a_job_of_no_nodes_runs_as_in_kubeflow_with_a_warning(kube):
+    launch(kube, trainjob(trainer={"numNodes": 0}))
+    assert "numNodes is 0" in kube.wait_event("train", "FieldWithoutEffect")["message"]
