@@ -129,7 +129,7 @@ networkPolicy:
 # One replica leads; the others keep warm caches and serve the webhook and the progress endpoint.
 replicaCount: 2
 logLevel: info
-# TrainJobs reconciled at once, of which one namespace may have half, and the most spans the operator sends for one job.
+# TrainJobs reconciled at once, and the most spans the operator sends for one job.
 concurrency: 16
 spanBudget: 2000
 # 10,000 finished jobs take 78 MiB: see docs/performance.md.

@@ -1,7 +1,8 @@
 //! Fairness between namespaces, which the `Controller` lacks.
 //!
-//! Each namespace may have half of the passes, so a flood in one leaves room for the rest. And a pass that has run for a
-//! second no longer counts against the total, so namespaces whose API calls hang cannot fill it between them.
+//! `concurrency` bounds each namespace's passes, and all of them together, with two exceptions. A namespace that has no pass
+//! under way draws on a reserve, so it waits for no flood elsewhere. And a pass that has run for a second no longer counts
+//! against the total, so namespaces whose API calls hang cannot fill it between them.
 //!
 //! A job that has to wait is parked here, and handed back to the `Controller` when its turn comes. It does not wait inside
 //! `reconcile`, because the `Controller` polls every unfinished pass whenever any of them wakes.
@@ -24,6 +25,7 @@ const SLOW_PASS: Duration = Duration::from_secs(1);
 pub struct Limiter {
     concurrency: usize,
     total: Semaphore,
+    reserve: Semaphore,
     state: Mutex<State>,
     changes: Changes,
 }
@@ -53,24 +55,26 @@ struct Line {
 pub struct Slot<'a> {
     limiter: &'a Limiter,
     lane: Lane,
+    is_alone: bool,
 }
 
 impl Limiter {
     pub fn new(concurrency: usize, changes: Changes) -> Self {
-        Self { concurrency, total: Semaphore::new(concurrency), state: Mutex::default(), changes }
+        let [total, reserve] = [concurrency; 2].map(Semaphore::new);
+        Self { concurrency, total, reserve, state: Mutex::default(), changes }
     }
 
     /// `None` if the job has been parked.
     pub fn admit(&self, key: &Key, finished: bool) -> Option<Slot<'_>> {
         let mut state = self.state.lock();
         if let Some(lane) = state.called.remove(key) {
-            return Some(Slot { limiter: self, lane });
+            return Some(Slot { limiter: self, lane, is_alone: false });
         }
         let lane = Lane { namespace: key.namespace.clone(), finished };
         let line = state.lanes.entry(lane.clone()).or_default();
-        if line.taken < self.concurrency.div_ceil(if finished { 4 } else { 2 }) {
+        if line.taken < self.concurrency.div_ceil(if finished { 4 } else { 1 }) {
             line.taken += 1;
-            return Some(Slot { limiter: self, lane });
+            return Some(Slot { limiter: self, lane, is_alone: line.taken == 1 });
         }
         if line.is_parked.insert(key.clone()) {
             line.parked.push_back(key.clone());
@@ -81,14 +85,15 @@ impl Limiter {
     /// Passes on the slot of a job that was deleted before it could use it.
     pub fn cancel(&self, key: &Key) {
         let lane = self.state.lock().called.remove(key);
-        drop(lane.map(|lane| Slot { limiter: self, lane }));
+        drop(lane.map(|lane| Slot { limiter: self, lane, is_alone: false }));
     }
 }
 
 impl Slot<'_> {
     /// Waits for room among all namespaces' passes, in the order of arrival.
     pub async fn run<T>(self, pass: impl Future<Output = T>) -> T {
-        let (permit, mut pass) = (self.limiter.total.acquire().await, pin!(pass));
+        let permits = if self.is_alone { &self.limiter.reserve } else { &self.limiter.total };
+        let (permit, mut pass) = (permits.acquire().await, pin!(pass));
         if let Ok(result) = timeout(SLOW_PASS, &mut pass).await {
             return result;
         }
@@ -132,17 +137,33 @@ mod tests {
     }
 
     #[test]
-    fn a_flood_leaves_room_for_other_namespaces_and_finished_jobs_leave_room_for_launches() {
+    fn each_namespace_has_its_own_slots_and_finished_jobs_leave_room_for_launches() {
         let limiter = Limiter::new(16, Changes::default());
         let admitted =
             |namespace, finished| Vec::from_iter((0..100).filter_map(|n| limiter.admit(&job(namespace, n), finished)));
         let slots = [admitted("flood", true), admitted("flood", false), admitted("quiet", false)];
-        assert_eq!(slots.each_ref().map(Vec::len), [4, 8, 8]);
+        assert_eq!(slots.each_ref().map(Vec::len), [4, 16, 16]);
+    }
+
+    #[tokio::test]
+    async fn a_quiet_namespace_does_not_wait_for_passes_that_hang_elsewhere() {
+        let limiter = Limiter::new(2, Changes::default());
+        let hang = |namespace, n| {
+            Box::pin(limiter.admit(&job(namespace, n), false).unwrap().run(std::future::pending::<()>()))
+        };
+        let start = |slot: Option<Slot>| slot.unwrap().run(async {}).now_or_never().is_some();
+        let mut hanging = [hang("a", 0), hang("a", 1), hang("b", 0), hang("b", 1)];
+        // Only one of the reserve is in use, and the whole total.
+        for index in [0, 1, 3] {
+            assert!(futures::poll!(&mut hanging[index]).is_pending());
+        }
+        let [first, second] = [0, 1].map(|n| limiter.admit(&job("quiet", n), false));
+        assert_eq!([start(first), start(second)], [true, false]);
     }
 
     #[test]
     fn parked_jobs_are_called_once_and_in_order_and_keep_their_slot() {
-        let limiter = Limiter::new(2, Changes::default());
+        let limiter = Limiter::new(1, Changes::default());
         let first = limiter.admit(&job("a", 0), false);
         assert!([1, 2, 1, 3].iter().all(|n| limiter.admit(&job("a", *n), false).is_none()));
         drop(first);

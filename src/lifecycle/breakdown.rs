@@ -117,3 +117,87 @@ fn by_rank<'a>(pods: &[&'a SeenPod]) -> HashMap<(&'a str, u32, u32), Vec<&'a See
     ranks.values_mut().for_each(|pods| pods.sort_by_key(|pod| pod.created));
     ranks
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{
+        observed::pod::{Run, SeenContainer, Waiting},
+        testing::at,
+    };
+
+    /// Each run is its restart count and its start. The pod has two GPUs, and is created at second 1.
+    fn pod(rank: u32, scheduled: i64, runs: &[(u32, i64)]) -> SeenPod {
+        let run = |&(restart, started): &(u32, i64)| Run { restart, started: Some(at(started)), ..Run::default() };
+        SeenPod {
+            name: rank.to_string(),
+            replicated_job: keys::NODE.into(),
+            rank,
+            gpus: 2,
+            created: at(1),
+            scheduled: Some(at(scheduled)),
+            containers: vec![SeenContainer { runs: runs.iter().map(run).collect(), ..SeenContainer::default() }],
+            ..SeenPod::default()
+        }
+    }
+
+    fn ended(mut pod: SeenPod, seconds: i64) -> SeenPod {
+        pod.containers[0].runs[0].finished = Some(at(seconds));
+        SeenPod { terminal: true, ..pod }
+    }
+
+    fn created(pod: SeenPod, seconds: i64) -> SeenPod {
+        SeenPod { created: at(seconds), ..pod }
+    }
+
+    fn initializer(pod: SeenPod) -> SeenPod {
+        SeenPod { replicated_job: "dataset-initializer".into(), ..pod }
+    }
+
+    #[test]
+    fn each_second_goes_to_the_phase_that_held_the_job_up() {
+        let (plain, mut unpullable) = (|| pod(0, 10, &[(0, 20)]), pod(0, 10, &[]));
+        unpullable.containers[0].waiting = Some(Waiting { reason: "ImagePullBackOff".into(), ..Waiting::default() });
+        // Scheduling, pulling, initializing, running and lost.
+        let cases = [
+            ("no pod", vec![], None, [100, 0, 0, 0, 0]),
+            ("pods that are gone", vec![], Some(30), [30, 0, 0, 70, 0]),
+            ("one pod", vec![plain()], None, [10, 0, 10, 80, 0]),
+            ("a gap after the run", vec![ended(plain(), 60)], None, [10, 0, 10, 80, 0]),
+            ("a late rank", vec![plain(), pod(1, 30, &[(0, 40)])], None, [30, 0, 10, 60, 0]),
+            ("a pull that fails", vec![unpullable], None, [10, 90, 0, 0, 0]),
+            ("a restart", vec![pod(0, 10, &[(0, 20), (1, 50)])], None, [10, 0, 10, 50, 30]),
+            ("two restarts", vec![pod(0, 10, &[(1, 30), (2, 50)])], None, [10, 0, 0, 50, 40]),
+            ("a replacement", vec![created(pod(0, 46, &[(0, 60)]), 45), ended(plain(), 40)], None, [10, 0, 10, 40, 40]),
+            (
+                "an initializer, and a gap before the run",
+                vec![initializer(ended(plain(), 50)), created(pod(0, 60, &[(0, 70)]), 55)],
+                None,
+                [20, 0, 50, 30, 0],
+            ),
+        ];
+        for (case, pods, running_since, expected) in cases {
+            let mut totals = Totals::default();
+            add(&mut totals, &Vec::from_iter(&pods), at(0), at(100), running_since.map(at));
+            let [_queued, seconds @ ..] = totals.phases().map(|(_, seconds)| seconds as i64);
+            assert_eq!(seconds, expected, "{case}");
+        }
+    }
+
+    #[test]
+    fn gpus_are_idle_until_the_last_rank_first_comes_up() {
+        let plain = || pod(0, 10, &[(0, 20)]);
+        let cases = [
+            ("a late rank", vec![plain(), pod(1, 30, &[(0, 40)])], "1", 80),
+            ("one that never starts", vec![pod(0, 10, &[])], "0", 180),
+            ("a restarted container", vec![plain(), pod(1, 12, &[(1, 50)])], "0", 36),
+            ("a replacement", vec![plain(), created(pod(0, 46, &[(0, 60)]), 45)], "0", 20),
+            ("an initializer", vec![plain(), initializer(pod(1, 30, &[(0, 40)]))], "0", 20),
+        ];
+        for (case, pods, last, idle) in cases {
+            let mut totals = Totals::default();
+            add_startup(&mut totals, &Vec::from_iter(&pods), at(100));
+            assert_eq!((totals.last_pod.as_deref(), totals.idle_gpu_millis), (Some(last), idle * 1000), "{case}");
+        }
+    }
+}

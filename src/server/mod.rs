@@ -38,10 +38,16 @@ pub async fn start(operator: Arc<Operator>, config: &HttpsConfig) -> anyhow::Res
     Ok(())
 }
 
-/// `None` if the body is over the limit. One that says so in its length is not read at all.
+/// `None` if the body is over the limit. One whose length says that it is over 1 MiB as well is not read at all.
 async fn read_body(body: Body, limit: usize) -> Option<Bytes> {
-    if body.size_hint().lower() > limit as u64 {
+    // A client that is cut off while it writes never sees our answer.
+    let most = limit.max(1 << 20);
+    if body.size_hint().lower() > most as u64 {
         return None;
     }
-    tokio::time::timeout(BODY_TIMEOUT, axum::body::to_bytes(body, limit)).await.ok()?.ok()
+    tokio::time::timeout(BODY_TIMEOUT, axum::body::to_bytes(body, most))
+        .await
+        .ok()?
+        .ok()
+        .filter(|body| body.len() <= limit)
 }

@@ -162,7 +162,8 @@ def test_watching_one_namespace_makes_no_request_outside_it(
     kube.create(trainjob("wide", kind="ClusterTrainingRuntime"))
     assert "ClusterTrainingRuntime" in reach(kube, "Blocked", "wide")["message"]
     assert "status" not in other.get("TrainJob", "train")
-    outside = {r.resource for r in proxy.requests if f"/namespaces/{kube.namespace}/" not in r.url}
+    of_objects = [r for r in proxy.requests if r.resource]  # The others are discovery.
+    outside = {r.resource for r in of_objects if f"/namespaces/{kube.namespace}/" not in r.url}
     assert outside <= {"customresourcedefinitions", "leases"}
 
 

@@ -2,11 +2,14 @@
 
 import json
 import threading
+from contextlib import suppress
 
 import pytest
 
+from harness.kube import ApiError
 from harness.otlp import Collector
 from harness.trainjobs import delivered, ended, launch, reach, submit
+from harness.wait import until
 from harness.workload import (
     JOBSET,
     fragile_job,
@@ -16,6 +19,29 @@ from harness.workload import (
     trainjob,
     variables,
 )
+
+
+def store_unchecked(kube, obj):
+    """Stores an object with malformed quantities, as an older CRD would have."""
+
+    def relaxed(schema):
+        if not isinstance(schema, dict):
+            return schema
+        is_quantity = schema.get("maxItems") == 0
+        return {k: relaxed(v) for k, v in schema.items() if not is_quantity or k.startswith("x-")}
+
+    def is_stored():
+        with suppress(ApiError):
+            return kube.create(obj)
+
+    crd = "CustomResourceDefinition", f"{obj['kind'].lower()}s.trainer.kubeflow.org"
+    (version,) = kube.get(*crd)["spec"]["versions"]
+    kube.patch(*crd, {"spec": {"versions": [relaxed(version)]}})
+    try:
+        until(is_stored, "the relaxed CRD to be served")
+    finally:
+        kube.patch(*crd, {"spec": {"versions": [version]}})
+
 
 LOOKALIKE = {
     "labels": {
@@ -148,13 +174,9 @@ def test_commands_env_and_uri_credentials_reach_no_span_log_event_or_metric(
     }
     kube.create(trainjob("reserved", trainer={"env": variables(PET_NNODES="hunter2")}))
     kube.create(trainjob("rejected", trainer={"env": [both]}))
-    submit(
-        kube,
-        trainjob("mistyped", "odd"),
-        runtime(
-            replicated_job(container={"resources": {"limits": {"cpu": ["hunter2"]}}}), name="odd"
-        ),
-    )
+    mistyped = replicated_job(container={"resources": {"limits": {"cpu": ["hunter2"]}}})
+    store_unchecked(kube, runtime(mistyped, name="odd"))
+    kube.create(trainjob("mistyped", "odd"))
     kube.create(
         trainjob("endpoint", annotations={"traintrace.dev/exporter-endpoint": "ftp://me:hunter2@x"})
     )
@@ -209,7 +231,10 @@ def test_a_tenants_event_with_an_odd_time_stops_no_watch(kube, start_operator, t
 
 def test_a_deeply_nested_spec_stops_no_watch(kube, start_operator):
     nested = json.loads("[" * 500 + "]" * 500)
-    submit(kube, trainjob("bad", trainer={"resourcesPerNode": {"limits": {"cpu": nested}}}))
+    kube.apply(runtime())
+    store_unchecked(
+        kube, trainjob("bad", trainer={"resourcesPerNode": {"limits": {"cpu": nested}}})
+    )
     start_operator()
     launch(kube)
     assert reach(kube, "Blocked", "bad")["reason"] == "InvalidSpec"

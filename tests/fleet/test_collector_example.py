@@ -40,6 +40,8 @@ def gateway(credentials, collector, tmp_path):
         "KEEP_PERCENT": "0",
     }
     flags = [f"--config={EXAMPLE / 'collector.yaml'}", "--set=service.telemetry.metrics.level=none"]
+    # Its queue has several senders, which would lose the order in which the spans came.
+    flags.append("--set=exporters.otlphttp.sending_queue.enabled=false")
     daemon = Daemon([jaeger_binary(), *flags], tmp_path / "gateway.log", env=os.environ | env)
     try:
         daemon.until(lambda: listens(grpc) and listens(http), "the collector to listen")

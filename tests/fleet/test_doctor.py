@@ -42,6 +42,7 @@ def test_a_healthy_install_and_where_each_setting_comes_from(install, plugin, ku
     kube.create(resource("TracingPolicy", "quiet", spec={"sampler": "always_off"}))
 
     checks = plugin.checks()
+    assert checks.pop("kueue")["status"] == "skipped"
     assert [check["status"] for check in checks.values()] == ["ok"] * 5 + ["skipped"], checks
     assert collector.one("traintrace.doctor").trace_id in checks["local-span"]["message"]
     text = plugin("doctor", "--no-pod").stdout
@@ -157,7 +158,10 @@ def test_a_crd_that_lacks_a_field(install, plugin, kube, name, part, field, caus
     install()
     path = f"/spec/versions/0/schema/openAPIV3Schema/properties/{part}/properties/{field}"
     current = kube.get("CustomResourceDefinition", name)["spec"]
-    kube.patch("CustomResourceDefinition", name, [{"op": "remove", "path": path}], how=JSON_PATCH)
+    # Some of the rules read the field.
+    rules = "/spec/versions/0/schema/openAPIV3Schema/x-kubernetes-validations"
+    edits = [{"op": "remove", "path": path}, {"op": "add", "path": rules, "value": []}]
+    kube.patch("CustomResourceDefinition", name, edits, how=JSON_PATCH)
     try:
         crds = plugin.checks()["crds"]
     finally:

@@ -41,7 +41,9 @@ def test_every_replica_answers_from_its_caches_and_pods_start_without_any(instal
 
     def asked():
         return [
-            e for e in standby.pod.requests() if e["objectRef"].get("namespace") == kube.namespace
+            e
+            for e in standby.pod.requests()
+            if e.get("objectRef", {}).get("namespace") == kube.namespace
         ]
 
     before = asked()
