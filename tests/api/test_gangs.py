@@ -6,7 +6,7 @@ from harness.kubeflow import open_crd
 from harness.proxy import Refuse
 from harness.trainjobs import counts, ended, launch, reach, resume, submit, suspend
 from harness.wait import until
-from harness.workload import fragile_job, record, replicated_job, runtime, trainjob
+from harness.workload import fragile_job, record, runtime, trainjob
 
 KINDS = {
     "volcano": "scheduling.volcano.sh/v1beta1/PodGroup",
