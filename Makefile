@@ -18,7 +18,7 @@ tool = "$$($(PYTHON) -m harness.tools $(1))"
 
 .NOTPARALLEL:
 .PHONY: help demo down test lint test-unit test-api test-cluster test-frameworks test-kueue test-upstream \
-  chaos fuzz bench generate image push archive dist venv cargo
+  test-upgrade chaos fuzz bench generate image push archive dist venv cargo
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "%-16s %s\n", $$1, $$2 }' Makefile
@@ -63,6 +63,9 @@ test-kueue: venv ## Beside a real Kueue, from KUEUE_BIN and KUEUE_SRC (needs roo
 
 test-upstream: venv ## Kubeflow's own CRDs, runtimes and examples, from UPSTREAM_DIR
 	$(PYTEST) tests/upstream
+
+test-upgrade: venv ## An upgrade from the last release, which is built unless RELEASED_BIN_DIR has it
+	$(PYTEST) tests/upgrade
 
 chaos: venv ## The long form of the fault suite
 	CHAOS_FULL=1 $(PYTEST) tests/chaos

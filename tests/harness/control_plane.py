@@ -3,6 +3,7 @@
 import base64
 import json
 import secrets
+import shutil
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Self
@@ -134,6 +135,16 @@ class ControlPlane:
         self.stop_api_server()
         self.start_api_server()
 
+    def save_etcd(self, snapshot: Path) -> None:
+        self._etcdctl(f"--endpoints={self.etcd_url}", "snapshot", "save", snapshot)
+
+    def restore_etcd(self, snapshot: Path) -> None:
+        """Stops everything, and starts again from the snapshot. The revision goes back with it."""
+        self.stop()
+        shutil.rmtree(self.directory / "etcd")
+        self._etcdctl("snapshot", "restore", snapshot, f"--data-dir={self.directory / 'etcd'}")
+        self.start()
+
     def spawn(self, name: str, *flags: Arg) -> Daemon:
         """Runs one of the pinned tools beside the API server, until `stop`."""
         log = self.directory / "log" / f"{name}.log"
@@ -190,6 +201,9 @@ class ControlPlane:
             f"--initial-cluster=default={peer}",
             "--unsafe-no-fsync",
         )
+
+    def _etcdctl(self, *args: Arg) -> None:
+        run(tool("etcd").with_name("etcdctl"), *args)
 
     def _start_controllers(self) -> None:
         self.spawn(

@@ -2,6 +2,7 @@
 
 import http.client
 import json
+import select
 import socket
 import threading
 import time
@@ -24,6 +25,7 @@ class Request:
     method: str
     url: str
     body: bytes = field(repr=False)
+    client: socket.socket = field(repr=False)
     at: float = field(default_factory=time.monotonic)
 
     @property
@@ -42,6 +44,13 @@ class Request:
     @property
     def is_write(self) -> bool:
         return self.method != "GET"
+
+    @property
+    def is_awaited(self) -> bool:
+        """Of a request that is being held back: whether its sender has not hung up yet."""
+        hangup = select.poll()
+        hangup.register(self.client, select.POLLIN)
+        return not hangup.poll(0)
 
 
 @dataclass(frozen=True)
@@ -150,7 +159,7 @@ class _Handler(BaseHTTPRequestHandler):
 
     def _serve(self) -> None:
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        request = Request(self.command, self.path, body)
+        request = Request(self.command, self.path, body, self.connection)
         self.server.requests.append(request)
         fault = self.server.intercept(request)
         if isinstance(fault, Refuse):
