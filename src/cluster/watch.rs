@@ -140,8 +140,7 @@ impl Watches {
                 Some(Err(error)) => Some(error),
                 None => None,
             };
-            // A connection that merely broke can be resumed.
-            if !matches!(error, Some(watcher::Error::WatchFailed(_))) {
+            if !error.as_ref().is_some_and(can_resume) {
                 pulse.0.send_modify(|state| state.is_current = false);
                 events.set(watcher::watcher(api.clone(), config.clone()));
             }
@@ -210,6 +209,16 @@ impl Transport {
                 return Ok(Response::from_parts(reply, page.into()));
             }
         }
+    }
+}
+
+/// Whether the connection merely broke, or the API server is there and has turned us away for now.
+fn can_resume(error: &watcher::Error) -> bool {
+    match error {
+        watcher::Error::WatchStartFailed(kube::Error::Api(status)) | watcher::Error::WatchError(status) => {
+            matches!(status.code, 403 | 429)
+        }
+        other => matches!(other, watcher::Error::WatchFailed(_)),
     }
 }
 

@@ -79,7 +79,11 @@ async fn stop(pass: &mut Pass<'_>, actions: &[&Action]) -> Result<(), Error> {
         match action {
             Action::SuspendJob(child) => jobs.push((child, false)),
             Action::DeleteJob(child) => jobs.push((child, true)),
-            Action::Release(claims) => others = others.and(children.release(claims).await),
+            Action::Release(claims) => {
+                let released = children.release(claims).await;
+                pass.session.borrowed_service &= released.is_err();
+                others = others.and(released);
+            }
             Action::DeletePodGroup(kind) => {
                 let deleted = children.delete_own(*kind, &job.key.name).await;
                 pass.session.gang_released = deleted.is_ok();

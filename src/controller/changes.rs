@@ -8,7 +8,7 @@ use tokio::sync::Notify;
 
 use crate::api::object::Key;
 
-/// A job is in it once at most, so it stays small on a standby, where nothing reads it.
+/// A job is in it once at most.
 #[derive(Clone, Default)]
 pub struct Changes(Arc<Shared>);
 

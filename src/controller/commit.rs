@@ -1,5 +1,7 @@
 //! The third step of a pass: stores the planned status, and only then lets go of the planned actions.
 
+use std::sync::Arc;
+
 use serde_json::json;
 use tokio::time::Instant;
 
@@ -26,10 +28,17 @@ impl Committed {
 pub async fn commit(pass: &mut Pass<'_>, loaded: &Loaded, plan: Plan) -> Result<Committed, Error> {
     let Plan { status, is_urgent, actions, wake } = plan;
     pass.wake_at(wake);
-    if is_urgent || is_due(pass, status != pass.job().status) {
-        // The write is conditional on the TrainJob's version, so it confirms our copy too.
-        store(pass, status).await?;
-    } else if !actions.is_empty() && !loaded.is_first_launch() {
+    let is_stored = if is_urgent || is_due(pass, status != pass.job().status) {
+        match store(pass, status).await {
+            // A routine write that has lost a race holds up no action.
+            Err(Error::Unsettled) if !is_urgent && !actions.is_empty() => false,
+            written => written.map(|()| true)?,
+        }
+    } else {
+        false
+    };
+    // A write is conditional on the TrainJob's version, so it has confirmed our copy already.
+    if !is_stored && !actions.is_empty() && !loaded.is_first_launch() {
         confirm(pass).await?;
     }
     if is_urgent {
@@ -95,7 +104,7 @@ async fn store(pass: &mut Pass<'_>, mut status: Status) -> Result<(), Error> {
     let mut patch = json!({"metadata": {"resourceVersion": job.version.to_string()}});
     patch["status"] = merge_patch(json!(job.status), sent.clone());
     let reply = cluster.patch_status::<SeenTrainJob>(&job.key.namespace, &job.key.name, Patch::Merge, &patch).await;
-    let mut stored = match reply {
+    let stored = match reply {
         Ok(stored) => stored,
         Err(error) if matches!(error.code(), Some(404 | 409)) => return confirm(pass).await.and(Err(Error::Unsettled)),
         Err(error) => {
@@ -103,10 +112,11 @@ async fn store(pass: &mut Pass<'_>, mut status: Status) -> Result<(), Error> {
             return Err(error.into());
         }
     };
-    // We go by what we sent. If the CRD pruned some of it, writing that again would not help.
-    stored.status = serde_json::from_value(sent).unwrap_or(stored.status);
-    pass.session.written = Some((job.generation, stored.status.clone()));
+    let sent = serde_json::from_value(sent).unwrap_or_else(|_| stored.status.clone());
+    pass.session.pruned = (stored.status != sent).then(|| stored.status.clone().into());
+    pass.session.written = Some((job.generation, sent));
     pass.family.train_job = stored.clone().into();
+    pass.session.unprune(&mut pass.family.train_job);
     pass.operator.update(|cache| cache.write_through(stored));
     if let Some(record) = &status.record {
         announce(pass, job.status.record.as_ref(), record).await;
@@ -123,9 +133,10 @@ async fn confirm(pass: &Pass<'_>) -> Result<(), Error> {
         operator.watches.relist();
         return Err(Error::Unsettled);
     }
+    let mut seen = Arc::new(live.clone());
+    pass.session.unprune(&mut seen);
     // Progress reports change the version, but nothing that we go by.
-    let is_current = (&live.uid, live.generation) == (&job.uid, job.generation)
-        && (live.version == job.version || live.status == job.status);
+    let is_current = (&seen.uid, seen.generation, &seen.status) == (&job.uid, job.generation, &job.status);
     operator.update(|cache| cache.write_through(live));
     if is_current { Ok(()) } else { Err(Error::Unsettled) }
 }

@@ -26,6 +26,7 @@ pub struct Limiter {
     concurrency: usize,
     total: Semaphore,
     reserve: Semaphore,
+    for_finished: Semaphore,
     state: Mutex<State>,
     changes: Changes,
 }
@@ -60,8 +61,8 @@ pub struct Slot<'a> {
 
 impl Limiter {
     pub fn new(concurrency: usize, changes: Changes) -> Self {
-        let [total, reserve] = [concurrency; 2].map(Semaphore::new);
-        Self { concurrency, total, reserve, state: Mutex::default(), changes }
+        let [total, reserve, for_finished] = [concurrency, concurrency, concurrency.div_ceil(4)].map(Semaphore::new);
+        Self { concurrency, total, reserve, for_finished, state: Mutex::default(), changes }
     }
 
     /// `None` if the job has been parked.
@@ -92,7 +93,11 @@ impl Limiter {
 impl Slot<'_> {
     /// Waits for room among all namespaces' passes, in the order of arrival.
     pub async fn run<T>(self, pass: impl Future<Output = T>) -> T {
-        let permits = if self.is_alone { &self.limiter.reserve } else { &self.limiter.total };
+        let permits = match (self.lane.finished, self.is_alone) {
+            (true, _) => &self.limiter.for_finished,
+            (false, true) => &self.limiter.reserve,
+            (false, false) => &self.limiter.total,
+        };
         let (permit, mut pass) = (permits.acquire().await, pin!(pass));
         if let Ok(result) = timeout(SLOW_PASS, &mut pass).await {
             return result;

@@ -121,6 +121,7 @@ pub fn refresh(pass: &mut Pass) -> Result<(), Error> {
     let family = pass.operator.read(|cache| cache.family(&job.key)).filter(|_| pass.operator.may_reconcile());
     let is_same = |next: &SeenTrainJob| (&next.uid, next.generation) == (&job.uid, job.generation);
     pass.family = family.filter(|family| is_same(&family.train_job)).ok_or(Error::Unsettled)?;
+    pass.session.unprune(&mut pass.family.train_job);
     Ok(())
 }
 

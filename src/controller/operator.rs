@@ -27,6 +27,9 @@ use crate::{
     telemetry::{metrics::Metrics, passes::Passes},
 };
 
+/// No pass begins while these are listed again, since the cache may hold one from before a restore and one from after it.
+pub(super) const DECIDING: [Kind; 2] = [kind::TRAIN_JOB, kind::JOB];
+
 pub struct Operator {
     pub config: Config,
     /// Its writes stop when this replica's lease runs out.
@@ -88,7 +91,10 @@ impl Operator {
             let cache = &mut *self.cache.lock();
             (change(cache), std::mem::take(&mut cache.touched), std::mem::take(&mut cache.outbox.dropped))
         };
-        touched.into_iter().for_each(|(key, promptness)| self.wake(key, promptness));
+        // A standby has no passes to run, and touches every job when it takes the lead.
+        if self.standing.lock().leading_since.is_some() {
+            touched.into_iter().for_each(|(key, promptness)| self.wake(key, promptness));
+        }
         if let dropped @ 1.. = dropped + self.outbox.close_deleted() {
             self.metrics.dropped("backlog", dropped);
         }
@@ -113,8 +119,7 @@ impl Operator {
     /// Whatever makes this true again also touches every job.
     pub(super) fn may_reconcile(&self) -> bool {
         let standing = self.standing.lock();
-        // While these are listed again, the cache can hold one from before a restore and one from after it.
-        let mut deciding = standing.pulses.iter().filter(|(kind, _)| [kind::TRAIN_JOB, kind::JOB].contains(kind));
+        let mut deciding = standing.pulses.iter().filter(|(kind, _)| DECIDING.contains(kind));
         standing.is_up && standing.other_controller.is_none() && deciding.all(|(_, pulse)| pulse.is_current())
     }
 

@@ -1,6 +1,6 @@
 //! What we remember about a job between passes. All of it can be rebuilt, so none of it needs to survive a crash.
 
-use std::{collections::HashSet, time::Duration};
+use std::{collections::HashSet, sync::Arc, time::Duration};
 
 use super::{
     damper::{Damper, Done},
@@ -10,6 +10,7 @@ use crate::{
     api::{
         problem::Problem,
         record::{Origin, Warning},
+        seen_train_job::SeenTrainJob,
         status::Status,
     },
     cluster::time::backoff,
@@ -40,6 +41,8 @@ pub struct Session {
     pub debounce: Debounce,
     /// The status that we last wrote, with the generation that it was for.
     pub written: Option<(i64, Status)>,
+    /// What the API server made of it, if an old CRD pruned some.
+    pub pruned: Option<Box<Status>>,
     pub done: Done,
     pub damper: Damper,
 
@@ -55,6 +58,13 @@ impl Session {
     /// Whether another pass is sure to come, and to need this.
     pub fn is_needed(&self) -> bool {
         self.failures > 0 || self.debounce.is_waiting()
+    }
+
+    /// Puts back what the CRD pruned from our last write, since writing that again would not help.
+    pub fn unprune(&self, job: &mut Arc<SeenTrainJob>) {
+        if let Some((_, written)) = self.written.as_ref().filter(|_| self.pruned.as_deref() == Some(&job.status)) {
+            Arc::make_mut(job).status = written.clone();
+        }
     }
 
     pub fn retry_delay(&self) -> Duration {

@@ -16,7 +16,7 @@ use super::{
     },
     config::Mode,
     identity::TrainJob,
-    operator::Operator,
+    operator::{DECIDING, Operator},
 };
 use crate::{
     api::{keys, kind, seen_train_job::SeenTrainJob},
@@ -82,11 +82,7 @@ pub(super) fn feed<V: Cached>(operator: Arc<Operator>) -> impl FnMut(Event<V>) {
                 listed.insert(view.uid().to_owned());
                 cache.observe_listed(view);
             }
-            Event::InitDone => {
-                cache.keep_only::<V>(&std::mem::take(&mut listed));
-                // Passes were turned away while the list was under way.
-                cache.touch_all();
-            }
+            Event::InitDone => cache.keep_only::<V>(&std::mem::take(&mut listed)),
             Event::Apply(view) => cache.observe(view),
             Event::Delete(view) => cache.observe_deletion(view),
         })
@@ -97,10 +93,17 @@ fn cache<V: Cached>(operator: &Arc<Operator>, source: Source) -> Pulse {
     spawn(operator, source, feed::<V>(operator.clone()))
 }
 
-fn spawn<V: Lean>(operator: &Operator, source: Source, deliver: impl FnMut(Event<V>) + Send + 'static) -> Pulse {
+fn spawn<V: Lean>(operator: &Arc<Operator>, source: Source, mut feed: impl FnMut(Event<V>) + Send + 'static) -> Pulse {
     let pulse = Pulse::default();
     operator.standing.lock().pulses.push((source.kind, pulse.clone()));
-    tokio::spawn(operator.watches.clone().watch(source, pulse.clone(), deliver));
+    let (watches, operator, decides) = (operator.watches.clone(), operator.clone(), DECIDING.contains(&source.kind));
+    tokio::spawn(watches.watch(source, pulse.clone(), move |event| {
+        let was_holding_passes = decides && matches!(event, Event::InitDone);
+        feed(event);
+        if was_holding_passes {
+            operator.update(|cache| cache.touch_all());
+        }
+    }));
     pulse
 }
 

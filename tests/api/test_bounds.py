@@ -8,7 +8,15 @@ import pytest
 from harness.spans import conflicts, orphans
 from harness.trainjobs import children, counts, delivered, launch, reach, submit, suspend
 from harness.wait import until
-from harness.workload import Caller, fragile_job, replicated_job, resource, runtime, trainjob
+from harness.workload import (
+    JOBSET,
+    Caller,
+    fragile_job,
+    replicated_job,
+    resource,
+    runtime,
+    trainjob,
+)
 
 
 def writes(audit, kube):
@@ -180,3 +188,19 @@ def test_writes_that_a_flood_puts_off_are_all_made(kube, operator):
         return sum(each["active"] for status in statuses for each in status.get("jobsStatus", []))
 
     until(lambda: active() == 150, "every job's counts")
+
+
+def test_an_expired_job_that_borrowed_a_service_comes_to_rest(kube, start_operator, proxy, settle):
+    spec = {"clusterIP": "None", "selector": {JOBSET + "jobset-name": "train"}}
+    kube.create(resource("Service", "train", spec=spec))
+    start_operator(via=proxy)
+    launch(kube, trainjob(activeDeadlineSeconds=2))
+    delivered(kube)
+
+    def calls_until_settled():
+        settle()
+        settle()
+        return len([r for r in proxy.requests if f"/namespaces/{kube.namespace}/" in r.url])
+
+    assert calls_until_settled() == calls_until_settled()
+    assert kube.find("Service", "train")
