@@ -2,6 +2,8 @@
 //!
 //! They are here so that programs written against a release still compile. Nothing else in the crate uses them.
 
+use std::str::FromStr;
+
 use jiff::Timestamp;
 use opentelemetry::SpanId;
 
@@ -11,18 +13,34 @@ use crate::{
         reason::Ending,
         record::{Record, RunPeriod, Stall, State},
         redact,
+        seen_train_job::SeenTrainJob,
+        trainjob::TrainJobSpec,
     },
-    controller::cache::index::Cache,
-    delivery::{outbox::Batch, triage::Fate},
+    controller::{cache::index::Cache, config::PodDefaults},
+    delivery::{
+        config::{Environment, ExportConfig},
+        outbox::Batch,
+        transport::{Credentials, Http},
+        triage::Fate,
+    },
     health::stalls,
-    inject::job::JobTracing,
+    inject::{job::JobTracing, protocol::Protocol},
     lifecycle::{inputs::Finish, observe},
     observed::{family::Family, pod::SeenPod},
     render::observed_record::ObservedRecord,
-    trace::span::Span,
+    trace::{context::TraceContext, sampler::Sampler, span::Span},
 };
 
+/// Releases gave their errors as text.
+fn text(error: impl ToString) -> String {
+    error.to_string()
+}
+
 pub mod api {
+    pub fn parse<T: serde::de::DeserializeOwned>(json: &str) -> Result<T, String> {
+        crate::api::from_json(json).map_err(super::text)
+    }
+
     pub mod seen {
         pub use crate::{
             api::{
@@ -41,6 +59,25 @@ pub mod api {
 
 pub mod record {
     pub use crate::api::record::{RunPeriod as Stint, Suspension as Spell};
+}
+
+pub mod context {
+    use super::text;
+    use crate::trace::context::{clean_baggage, clean_tracestate};
+
+    pub fn tracestate(value: &str) -> Result<String, String> {
+        clean_tracestate(value).map_err(text)
+    }
+
+    pub fn baggage(value: &str) -> Result<String, String> {
+        clean_baggage(value).map_err(text)
+    }
+}
+
+pub mod settings {
+    pub fn parse_pairs(text: &str) -> Result<crate::api::Labels, String> {
+        crate::inject::values::read_pairs(text).map_err(super::text)
+    }
 }
 
 pub mod trace {
@@ -266,8 +303,16 @@ pub mod telemetry {
     pub mod transport {
         pub use crate::{
             cluster::errors::chain,
-            delivery::transport::{Credentials, Http, certificate_blocks, crypto, grpc},
+            delivery::transport::{Credentials, Http, certificate_blocks, crypto},
         };
+        use crate::{
+            delivery::{config::ExportConfig, transport::grpc_channel},
+            released::text,
+        };
+
+        pub fn grpc(config: &ExportConfig, credentials: &Credentials) -> Result<tonic::transport::Channel, String> {
+            grpc_channel(config, credentials).map_err(text)
+        }
     }
 }
 
@@ -317,8 +362,27 @@ pub mod cache {
 pub mod webhook {
     pub use crate::{
         controller::config::HttpsConfig as Config,
-        server::{admission, patch, start},
+        server::{admission, start},
     };
+
+    pub mod patch {
+        use k8s_openapi::{api::core::v1::PodSpec, apimachinery::pkg::apis::meta::v1::ObjectMeta};
+        use serde_json::Value;
+
+        pub use crate::server::patch::Change;
+        use crate::{released::text, server::patch};
+
+        pub fn edit(
+            pod: &Value,
+            inject: impl FnOnce(&mut ObjectMeta, &mut PodSpec) -> Vec<String>,
+        ) -> Result<Change, String> {
+            patch::make(pod, inject).map_err(text)
+        }
+
+        pub fn apply(pod: &mut Value, operations: Vec<Value>) -> Result<(), String> {
+            patch::apply_to(pod, operations).map_err(text)
+        }
+    }
 
     pub mod authority {
         pub use crate::{controller::authority::Current, server::authority::start};
@@ -395,5 +459,69 @@ impl Cache {
 
     pub fn pending_spans(&self) -> usize {
         self.outbox.outbox.pending_spans()
+    }
+}
+
+#[doc(hidden)]
+impl SeenTrainJob {
+    pub fn spec(&self) -> Result<TrainJobSpec, String> {
+        self.read_spec().map_err(text)
+    }
+}
+
+#[doc(hidden)]
+impl Sampler {
+    pub fn parse(name: &str, argument: Option<&str>) -> Result<Self, String> {
+        Self::named(name, argument).map_err(text)
+    }
+}
+
+#[doc(hidden)]
+impl Environment {
+    pub fn export(&self) -> Result<Option<ExportConfig>, String> {
+        self.export_config().map_err(text)
+    }
+
+    pub fn aimed_at(&self, endpoint: &str, protocol: Protocol) -> Result<ExportConfig, String> {
+        self.export_config_for(endpoint, protocol).map_err(text)
+    }
+}
+
+#[doc(hidden)]
+impl Credentials {
+    pub fn read(config: &ExportConfig) -> Result<Self, String> {
+        Self::load(config).map_err(text)
+    }
+}
+
+#[doc(hidden)]
+impl Http {
+    pub fn new(config: &ExportConfig, credentials: &Credentials) -> Result<Self, String> {
+        Self::to(config, credentials).map_err(text)
+    }
+}
+
+#[doc(hidden)]
+impl PodDefaults {
+    pub fn ca_bundle(&self) -> Result<Option<String>, String> {
+        self.read_ca_bundle().map_err(text)
+    }
+}
+
+#[doc(hidden)]
+impl FromStr for TraceContext {
+    type Err = String;
+
+    fn from_str(value: &str) -> Result<Self, String> {
+        Self::from_traceparent(value).map_err(text)
+    }
+}
+
+#[doc(hidden)]
+impl FromStr for Protocol {
+    type Err = String;
+
+    fn from_str(value: &str) -> Result<Self, String> {
+        Self::named(value).map_err(text)
     }
 }

@@ -69,7 +69,7 @@ pub fn json_like(sample: Value) -> impl Strategy<Value = Value> {
 }
 
 pub fn from<T: DeserializeOwned>(value: Value) -> T {
-    crate::api::parse(&value.to_string()).unwrap()
+    crate::api::from_json(&value.to_string()).unwrap()
 }
 
 /// That many seconds after the job was created.

@@ -35,13 +35,21 @@ use serde_json::Value;
 /// Labels, annotations or attributes, in a stable order.
 pub type Labels = std::collections::BTreeMap<String, String>;
 
+/// A field that could not be read.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[error("{path}: {cause}")]
+pub(crate) struct FieldError {
+    pub path: String,
+    pub cause: String,
+}
+
 /// Parses JSON, naming the field at fault.
-pub fn parse<T: DeserializeOwned>(json: &str) -> Result<T, String> {
+pub(crate) fn from_json<T: DeserializeOwned>(json: &str) -> Result<T, FieldError> {
     // Tracking the path is slow, so it is only done to explain a failure.
     serde_json::from_str(json).or_else(|_| {
         serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(json)).map_err(|error| {
-            let cause = error.inner().to_string();
-            format!("{}: {}", error.path(), cause.split(" at line ").next().unwrap_or_default())
+            let cause = error.inner().to_string().split(" at line ").next().unwrap_or_default().into();
+            FieldError { path: error.path().to_string(), cause }
         })
     })
 }

@@ -1,6 +1,6 @@
 //! Why a job cannot be launched for now.
 
-use super::{reason::Obstacle, redact};
+use super::{FieldError, reason::Obstacle, redact};
 
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 #[error("{message}")]
@@ -21,6 +21,12 @@ impl Problem {
 
     pub(crate) fn obstacle(&self) -> Obstacle {
         self.reason.parse().unwrap_or(Obstacle::ChildRefused)
+    }
+}
+
+impl From<FieldError> for Problem {
+    fn from(error: FieldError) -> Self {
+        Self::invalid(error.to_string())
     }
 }
 

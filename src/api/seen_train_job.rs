@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde_json::{Map, Value, value::RawValue};
 
 use super::{
-    Labels, keys,
+    FieldError, Labels, keys,
     object::{Key, Meta},
     seen_workload::SeenWorkload,
     status::Status,
@@ -46,8 +46,8 @@ pub struct SeenTrainJob {
 }
 
 impl SeenTrainJob {
-    pub fn spec(&self) -> Result<TrainJobSpec, String> {
-        api::parse(&self.spec).map_err(|error| format!("spec.{error}"))
+    pub(crate) fn read_spec(&self) -> Result<TrainJobSpec, FieldError> {
+        api::from_json(&self.spec).map_err(|error| FieldError { path: format!("spec.{}", error.path), ..error })
     }
 
     pub(crate) fn spec_fields(&self) -> Map<String, Value> {
@@ -93,9 +93,9 @@ struct Controls {
 impl From<Wire> for SeenTrainJob {
     fn from(Wire { mut metadata, spec, status }: Wire) -> Self {
         let spec: Box<str> = spec.map_or_else(|| "{}".into(), Into::into);
-        // A spec that fails here also fails `spec()`, which reports it.
+        // A spec that fails here also fails `read_spec()`, which reports it.
         let controls: Controls = serde_json::from_str(&spec).unwrap_or_default();
-        let status = status.map_or_else(|| Ok(Status::default()), |status| api::parse(status.get()));
+        let status = status.map_or_else(|| Ok(Status::default()), |status| api::from_json(status.get()));
         metadata.annotations.retain(|key, _| key.contains("opentelemetry.io/") || key.starts_with(keys::OUR_PREFIX));
         let kueue = controls.runtime_patches.iter().find(|patch| patch["manager"] == keys::KUEUE_MANAGER);
         Self {

@@ -26,13 +26,13 @@ fn traced(manifest: &Manifest, manifests: &[Manifest], tracing: &Tracing) -> any
     let pod = object.pointer_mut(pointer).ok_or_else(|| manifest.error(format!("{field} is missing")))?;
     let (namespace, around) = (manifest.namespace(), tracing.offline(manifests, manifest.namespace())?);
     let inherited = settings::inherited(manifests, namespace);
-    let change = patch::edit(pod, |meta, spec| {
+    let change = patch::make(pod, |meta, spec| {
         let subject = Subject { namespace, inherited: Some(&inherited), ..Subject::default() };
         inject::lone_pod(meta, spec, &around, subject, |_| Err("needs the cluster, so only the webhook can follow it"))
     });
     let change = change.map_err(|why| manifest.error(format!("{field}.{why}").trim_start_matches('.')))?;
     change.warnings.iter().for_each(|warning| eprintln!("warning: {}", manifest.says(warning)));
-    patch::apply(pod, change.operations).map_err(|why| manifest.error(why))?;
+    patch::apply_to(pod, change.operations).map_err(|why| manifest.error(why))?;
     Ok(object)
 }
 

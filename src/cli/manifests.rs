@@ -124,7 +124,7 @@ impl Manifest {
         if let Some(path) = unknown_field(&self.object, schema) {
             return Err(self.error(format!("unknown field {}", path.trim_start_matches('.'))));
         }
-        crate::api::parse(&self.object.get(field).unwrap_or(&json!({})).to_string())
+        crate::api::from_json(&self.object.get(field).unwrap_or(&json!({})).to_string())
             .map_err(|why| self.error(format!("{field}.{why}").replace("..:", ":")))
     }
 }

@@ -2,7 +2,7 @@
 
 use std::{net::SocketAddr, path::PathBuf, process::ExitCode, time::Duration};
 
-use anyhow::{Context, anyhow};
+use anyhow::Context;
 use clap::{Parser, value_parser};
 
 use super::{
@@ -145,10 +145,8 @@ impl Command {
                     .await?;
             }
             Self::Probe => {
-                let config = Environment::current()
-                    .export()
-                    .map_err(|why| anyhow!(why))?
-                    .context("OTEL_EXPORTER_OTLP_ENDPOINT is not set")?;
+                let config =
+                    Environment::current().export_config()?.context("OTEL_EXPORTER_OTLP_ENDPOINT is not set")?;
                 let outcome = diagnosis::probe(&config).await;
                 print(&(to_json(&outcome) + "\n"))?;
                 return Ok(if outcome.is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE });

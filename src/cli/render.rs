@@ -106,7 +106,7 @@ fn read_job(manifest: &Manifest) -> anyhow::Result<(SeenTrainJob, TrainJobSpec)>
         return Err(manifest
             .error("spec.runtimeRef.kind must be TrainingRuntime or ClusterTrainingRuntime, of trainer.kubeflow.org"));
     }
-    let mut job: SeenTrainJob = api::parse(&manifest.object.to_string()).map_err(|why| manifest.error(why))?;
+    let mut job: SeenTrainJob = api::from_json(&manifest.object.to_string()).map_err(|why| manifest.error(why))?;
     job.key = Key::new(manifest.namespace().unwrap_or("default"), name);
     if job.uid.is_empty() {
         job.uid = NO_UID.into();

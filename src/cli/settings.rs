@@ -8,7 +8,7 @@ use crate::{
         crd, kind,
         policy::{KeyRef, NameRef, TracingPolicySpec},
     },
-    controller::PodDefaults,
+    controller::config::PodDefaults,
     delivery::config::{Environment, ExportConfig},
     inject::{
         self,
@@ -72,7 +72,7 @@ pub struct Tracing {
 impl PodFlags {
     pub fn resolve(self, environment: &Environment) -> Tracing {
         let mut faults = environment.faults();
-        let own = environment.export().unwrap_or_else(|why| {
+        let own = environment.export_config().unwrap_or_else(|why| {
             faults.push(format!("Spans are not exported: {why}."));
             None
         });
@@ -116,7 +116,8 @@ impl PodFlags {
             defaults: Arc::new(Defaults { policy, ca_bundle: None, per_signal }),
             ca_file: self.pod_ca_file,
         };
-        faults.extend(pods.defaults.resolve().faults.into_iter().chain(pods.ca_bundle().err()));
+        faults.extend(pods.defaults.resolve().faults);
+        faults.extend(pods.read_ca_bundle().err().map(|why| why.to_string()));
         Tracing { export: own.filter(|_| !environment.is_disabled()), pods, faults }
     }
 }

@@ -57,25 +57,43 @@ pub struct PodDefaults {
     pub ca_file: Option<PathBuf>,
 }
 
+#[derive(Debug, thiserror::Error)]
+#[error("pods get no CA bundle from {}: {fault}", .path.display())]
+pub(crate) struct CaBundleError {
+    path: PathBuf,
+    fault: Fault,
+}
+
+#[derive(Debug, thiserror::Error)]
+enum Fault {
+    #[error(transparent)]
+    Unreadable(std::io::Error),
+    #[error("it holds no PEM certificate")]
+    NoCertificate,
+    #[error("it is over 64 KiB; use a ConfigMap in each namespace")]
+    TooLarge,
+}
+
 impl PodDefaults {
     pub fn current(&self) -> Arc<Defaults> {
-        match self.ca_bundle() {
+        match self.read_ca_bundle() {
             Ok(ca_bundle @ Some(_)) => Arc::new(Defaults { ca_bundle, ..Defaults::clone(&self.defaults) }),
             _ => self.defaults.clone(),
         }
     }
 
     /// Only the certificates are passed on, in case the file holds a key as well.
-    pub fn ca_bundle(&self) -> Result<Option<String>, String> {
+    pub(crate) fn read_ca_bundle(&self) -> Result<Option<String>, CaBundleError> {
         /// It travels in a pod annotation, and those may add up to 256 KiB.
         const MAX_BUNDLE: usize = 64 << 10;
         let Some(path) = &self.ca_file else { return Ok(None) };
-        let unusable = |why: &dyn std::fmt::Display| format!("pods get no CA bundle from {}: {why}", path.display());
-        let bundle = transport::certificate_blocks(&std::fs::read_to_string(path).map_err(|error| unusable(&error))?);
+        let unusable = |fault| CaBundleError { path: path.clone(), fault };
+        let text = std::fs::read_to_string(path).map_err(|error| unusable(Fault::Unreadable(error)))?;
+        let bundle = transport::certificate_blocks(&text);
         match bundle.len() {
-            0 => Err(unusable(&"it holds no PEM certificate")),
+            0 => Err(unusable(Fault::NoCertificate)),
             1..=MAX_BUNDLE => Ok(Some(bundle)),
-            _ => Err(unusable(&"it is over 64 KiB; use a ConfigMap in each namespace")),
+            _ => Err(unusable(Fault::TooLarge)),
         }
     }
 }

@@ -136,7 +136,7 @@ async fn assess(pass: &mut Pass<'_>) -> Result<Loaded, Error> {
     }
     let blueprint = match stored {
         Found::Ours(stored) | Found::Kubeflows(stored) => snapshot::open(pass, job, &stored)?,
-        Found::Nothing | Found::NotLookedFor if !job.runtime.is_supported() && job.spec().is_ok() => {
+        Found::Nothing | Found::NotLookedFor if !job.runtime.is_supported() && job.read_spec().is_ok() => {
             snapshot::decide(pass, &job);
             let message =
                 "spec.runtimeRef must name a TrainingRuntime or a ClusterTrainingRuntime of trainer.kubeflow.org";

@@ -42,7 +42,8 @@ pub async fn observe(pass: &mut Pass<'_>) -> Result<(), Error> {
 
 async fn first_sight(pass: &Pass<'_>) -> Result<ObservedRecord, Error> {
     let job = lookup::with_spec(pass.operator, pass.job()).await?;
-    let tracing = JobTracing::decide(&job, job.spec().ok().as_ref(), &pass.operator.surroundings(&job.key.namespace));
+    let tracing =
+        JobTracing::decide(&job, job.read_spec().ok().as_ref(), &pass.operator.surroundings(&job.key.namespace));
     let mut record = Record::open(&pass.family, tracing.origin.clone());
     record.warnings.clone_from(&tracing.warnings);
     Ok(ObservedRecord { record, tracing })

@@ -71,7 +71,7 @@ pub fn open(pass: &mut Pass, job: Arc<SeenTrainJob>, stored: &SeenObject) -> Res
 /// Checks the job against its live runtime, and stores the snapshot if it can run.
 pub async fn take(pass: &mut Pass<'_>, job: Arc<SeenTrainJob>) -> Result<Blueprint, Error> {
     let (operator, mut decisions) = (pass.operator, decide(pass, &job));
-    let spec = job.spec().map_err(Problem::invalid)?;
+    let spec = job.read_spec().map_err(Problem::from)?;
     let runtime: Box<str> = lookup::runtime(operator, &job).await?.spec().into();
     let workload = admission::admit(&job, &spec, snapshot::parse_runtime(&job, &runtime)?)?;
     lookup::check_priority_classes(operator, &workload).await?;
@@ -93,7 +93,7 @@ pub async fn take(pass: &mut Pass<'_>, job: Arc<SeenTrainJob>) -> Result<Bluepri
 
 /// Decides how the job is traced, so that even a job which cannot be launched has a trace.
 pub fn decide(pass: &mut Pass, job: &SeenTrainJob) -> Decisions {
-    let (operator, spec) = (pass.operator, job.spec().ok());
+    let (operator, spec) = (pass.operator, job.read_spec().ok());
     let tracing = JobTracing::decide(job, spec.as_ref(), &operator.surroundings(&job.key.namespace));
     adopt(pass, &tracing);
     Decisions {

@@ -15,7 +15,7 @@ use tonic::{codec::CompressionEncoding, metadata::MetadataMap, transport::Channe
 use super::{
     answer::Answer,
     config::{ExportConfig, parse_headers},
-    diagnosis::{Cause, ExportError},
+    diagnosis::ExportError,
     transport::{self, Credentials, Http},
 };
 use crate::{cluster::errors::chain, inject::protocol::Protocol};
@@ -37,15 +37,15 @@ enum Transport {
 
 impl Client {
     pub fn new(config: &ExportConfig, credentials: Credentials) -> Result<Self, ExportError> {
-        let unusable = |message| ExportError { cause: Cause::Config, message };
         let mut headers = HeaderMap::from_iter([(header::USER_AGENT, HeaderValue::from_static(USER_AGENT))]);
         let from_file = parse_headers(credentials.headers.as_deref().unwrap_or_default());
-        headers.extend(from_file.ok_or_else(|| unusable("the headers file must hold key=value pairs".into()))?);
+        headers.extend(from_file.ok_or_else(|| ExportError::of_config("the headers file must hold key=value pairs"))?);
         headers.extend(config.headers.clone());
         let transport = match config.protocol {
-            Protocol::Http => Transport::Http(Http::new(config, &credentials).map_err(unusable)?),
+            Protocol::Http => Transport::Http(Http::to(config, &credentials).map_err(ExportError::of_config)?),
             Protocol::Grpc => {
-                let grpc = TraceServiceClient::new(transport::grpc(config, &credentials).map_err(unusable)?);
+                let channel = transport::grpc_channel(config, &credentials).map_err(ExportError::of_config)?;
+                let grpc = TraceServiceClient::new(channel);
                 // Go's servers answer a compressed request in kind, whatever it says that it accepts.
                 let grpc = grpc.accept_compressed(CompressionEncoding::Gzip);
                 Transport::Grpc(if config.gzip { grpc.send_compressed(CompressionEncoding::Gzip) } else { grpc })

@@ -7,8 +7,8 @@ use http::{HeaderMap, HeaderName, HeaderValue};
 use crate::{
     api::{Labels, redact},
     inject::{
-        protocol::{self, Protocol},
-        settings::parse_pairs,
+        protocol::{self, Protocol, UnknownProtocol},
+        values::{self, read_pairs},
     },
 };
 
@@ -28,6 +28,20 @@ pub struct ExportConfig {
     /// These win over the file's.
     pub headers: HeaderMap,
     pub gzip: bool,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum Error {
+    #[error("it must be a number of milliseconds")]
+    Timeout,
+    #[error("it must be gzip or none")]
+    Compression,
+    #[error(transparent)]
+    Pairs(values::Error),
+    #[error("OTEL_EXPORTER_OTLP_PROTOCOL: {0}")]
+    Protocol(UnknownProtocol),
+    #[error("the OTLP endpoint {0} is not an http:// or https:// URL")]
+    Endpoint(String),
 }
 
 /// The `OTEL_*` variables. An empty one counts as unset.
@@ -57,42 +71,38 @@ impl Environment {
 
     /// The variables that cannot be read, and so count as unset.
     pub fn faults(&self) -> Vec<String> {
+        let headers = read_pairs(self.otlp("HEADERS").unwrap_or_default());
         let faults = [
-            ("OTEL_EXPORTER_OTLP_TIMEOUT", self.timeout().err().map(String::from)),
-            ("OTEL_EXPORTER_OTLP_HEADERS", self.otlp("HEADERS").and_then(|headers| parse_pairs(headers).err())),
-            ("OTEL_EXPORTER_OTLP_COMPRESSION", self.gzip().err().map(String::from)),
+            ("OTEL_EXPORTER_OTLP_TIMEOUT", self.timeout().err()),
+            ("OTEL_EXPORTER_OTLP_HEADERS", headers.err().map(Error::Pairs)),
+            ("OTEL_EXPORTER_OTLP_COMPRESSION", self.gzip().err()),
             ("OTEL_RESOURCE_ATTRIBUTES", self.resource().err()),
         ];
         faults.into_iter().filter_map(|(name, why)| Some(format!("Ignored {name}: {}.", why?))).collect()
     }
 
-    fn timeout(&self) -> Result<Duration, &'static str> {
-        let millis =
-            self.otlp("TIMEOUT").map_or(Ok(0), str::parse::<u32>).map_err(|_| "it must be a number of milliseconds")?;
+    fn timeout(&self) -> Result<Duration, Error> {
+        let millis = self.otlp("TIMEOUT").map_or(Ok(0), str::parse::<u32>).map_err(|_| Error::Timeout)?;
         Ok(if millis == 0 { DEFAULT_TIMEOUT } else { Duration::from_millis(millis.into()) })
     }
 
-    fn gzip(&self) -> Result<bool, &'static str> {
+    fn gzip(&self) -> Result<bool, Error> {
         match self.otlp("COMPRESSION").map(str::to_ascii_lowercase).as_deref() {
             Some("gzip") => Ok(true),
             Some("none") | None => Ok(false),
-            Some(_) => Err("it must be gzip or none"),
+            Some(_) => Err(Error::Compression),
         }
     }
 
-    fn resource(&self) -> Result<Labels, String> {
-        parse_pairs(self.get("OTEL_RESOURCE_ATTRIBUTES").unwrap_or_default())
+    fn resource(&self) -> Result<Labels, Error> {
+        read_pairs(self.get("OTEL_RESOURCE_ATTRIBUTES").unwrap_or_default()).map_err(Error::Pairs)
     }
 
     /// Where these variables say to export; `None` if they name no endpoint.
-    pub fn export(&self) -> Result<Option<ExportConfig>, String> {
+    pub(crate) fn export_config(&self) -> Result<Option<ExportConfig>, Error> {
         let Some(endpoint) = self.otlp("ENDPOINT") else { return Ok(None) };
-        let protocol = self
-            .otlp("PROTOCOL")
-            .map(str::parse)
-            .transpose()
-            .map_err(|why| format!("OTEL_EXPORTER_OTLP_PROTOCOL: {why}"))?;
-        let mut config = self.aimed_at(endpoint, protocol.unwrap_or_default())?;
+        let protocol = self.otlp("PROTOCOL").map(Protocol::named).transpose().map_err(Error::Protocol)?;
+        let mut config = self.export_config_for(endpoint, protocol.unwrap_or_default())?;
         // The variable for one signal is used as it is.
         if self.get("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT").is_some() && config.protocol == Protocol::Http {
             config.url = self.with_scheme(endpoint);
@@ -101,13 +111,13 @@ impl Environment {
     }
 
     /// The same credentials and resource, for any endpoint.
-    pub fn aimed_at(&self, endpoint: &str, protocol: Protocol) -> Result<ExportConfig, String> {
+    pub(crate) fn export_config_for(&self, endpoint: &str, protocol: Protocol) -> Result<ExportConfig, Error> {
         let url = self.with_scheme(endpoint);
         let valid = |uri: http::Uri| {
             matches!(uri.scheme_str(), Some("http" | "https")) && uri.host().is_some_and(|host| !host.is_empty())
         };
         if !url.parse().is_ok_and(valid) {
-            return Err(format!("the OTLP endpoint {} is not an http:// or https:// URL", redact::message(&url)));
+            return Err(Error::Endpoint(redact::message(&url)));
         }
         let mut resource = self.resource().unwrap_or_default();
         resource.extend(self.get("OTEL_SERVICE_NAME").map(|name| ("service.name".into(), name.into())));
@@ -168,7 +178,7 @@ pub(super) fn parse_headers(text: &str) -> Option<HeaderMap> {
         value.set_sensitive(true);
         Some((HeaderName::try_from(name).ok()?, value))
     };
-    parse_pairs(text.trim_start_matches('\u{feff}')).ok()?.into_iter().map(header).collect()
+    read_pairs(text.trim_start_matches('\u{feff}')).ok()?.into_iter().map(header).collect()
 }
 
 fn is_true(value: Option<&str>) -> bool {
@@ -179,10 +189,10 @@ fn is_true(value: Option<&str>) -> bool {
 mod tests {
     use super::*;
 
-    fn export(variables: &[(&str, &str)]) -> Result<Option<ExportConfig>, String> {
+    fn export(variables: &[(&str, &str)]) -> Result<Option<ExportConfig>, Error> {
         let variables =
             variables.iter().map(|(name, value)| (format!("OTEL_EXPORTER_OTLP_{name}"), (*value).to_owned()));
-        variables.collect::<Environment>().export()
+        variables.collect::<Environment>().export_config()
     }
 
     #[test]
@@ -217,8 +227,13 @@ mod tests {
     #[test]
     fn an_empty_endpoint_is_none_and_a_bad_one_is_named() {
         assert!(export(&[("ENDPOINT", " ")]).unwrap().is_none());
-        assert!(export(&[("ENDPOINT", "ftp://c")]).unwrap_err().contains("ftp://c is not"));
-        assert!(export(&[("ENDPOINT", "http://c"), ("PROTOCOL", "http/json")]).unwrap_err().contains("PROTOCOL"));
+        assert!(export(&[("ENDPOINT", "ftp://c")]).unwrap_err().to_string().contains("ftp://c is not"));
+        assert!(
+            export(&[("ENDPOINT", "http://c"), ("PROTOCOL", "http/json")])
+                .unwrap_err()
+                .to_string()
+                .contains("PROTOCOL")
+        );
     }
 
     #[test]

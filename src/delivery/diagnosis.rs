@@ -67,6 +67,10 @@ impl Cause {
 }
 
 impl ExportError {
+    pub(crate) fn of_config(why: impl fmt::Display) -> Self {
+        Self { cause: Cause::Config, message: why.to_string() }
+    }
+
     /// `None` if the collector took every span without a word.
     pub(crate) fn from_answer(answer: &Answer, config: &ExportConfig) -> Option<Self> {
         let mut error = match answer.verdict {

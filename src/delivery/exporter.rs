@@ -11,7 +11,7 @@ use super::{
     answer::{Answer, Verdict},
     client::Client,
     config::ExportConfig,
-    diagnosis::{Cause, ExportError},
+    diagnosis::ExportError,
     transport::Credentials,
 };
 
@@ -63,8 +63,7 @@ impl Exporter {
     }
 
     fn take_client(&mut self) -> Result<Client, ExportError> {
-        let credentials =
-            Credentials::read(&self.config).map_err(|message| ExportError { cause: Cause::Config, message })?;
+        let credentials = Credentials::load(&self.config).map_err(ExportError::of_config)?;
         match self.client.take() {
             Some(client) if client.credentials == credentials => Ok(client),
             _ => Client::new(&self.config, credentials),

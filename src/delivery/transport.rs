@@ -29,6 +29,24 @@ use crate::cluster::errors::chain;
 
 const MAX_REPLY: usize = 4 << 20;
 
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum Error {
+    #[error("cannot read {}: {}", .0.display(), .1)]
+    Unreadable(PathBuf, std::io::Error),
+    #[error("{} holds no PEM certificate", .0.display())]
+    NoCertificate(PathBuf),
+    #[error("{} holds no PEM private key", .0.display())]
+    NoKey(PathBuf),
+    #[error("{} is not a certificate for its key: {}", .0.display(), .1)]
+    Mismatch(PathBuf, rustls::Error),
+    #[error("OTEL_EXPORTER_OTLP_CLIENT_CERTIFICATE and OTEL_EXPORTER_OTLP_CLIENT_KEY must be set together")]
+    HalfAnIdentity,
+    #[error(transparent)]
+    Tls(#[from] rustls::Error),
+    #[error(transparent)]
+    Endpoint(#[from] tonic::transport::Error),
+}
+
 /// The contents of the credential files, so that a change can be noticed.
 #[derive(Clone, PartialEq)]
 pub struct Credentials {
@@ -39,12 +57,10 @@ pub struct Credentials {
 }
 
 impl Credentials {
-    pub fn read(config: &ExportConfig) -> Result<Self, String> {
+    pub(crate) fn load(config: &ExportConfig) -> Result<Self, Error> {
         let read = |path: Option<&Path>| {
-            path.map(|path| {
-                std::fs::read_to_string(path).map_err(|error| format!("cannot read {}: {error}", path.display()))
-            })
-            .transpose()
+            path.map(|path| std::fs::read_to_string(path).map_err(|error| Error::Unreadable(path.into(), error)))
+                .transpose()
         };
         Ok(Self {
             ca: read(config.ca_file.as_deref())?,
@@ -54,9 +70,8 @@ impl Credentials {
         })
     }
 
-    fn tls(&self, config: &ExportConfig) -> Result<ClientConfig, String> {
-        let named =
-            |path: &Option<PathBuf>, why: &str| format!("{} {why}", path.as_deref().unwrap_or(Path::new("")).display());
+    fn tls(&self, config: &ExportConfig) -> Result<ClientConfig, Error> {
+        let file = |path: &Option<PathBuf>| path.clone().unwrap_or_default();
         let mut roots = RootCertStore::empty();
         roots.add_parsable_certificates(match &self.ca {
             Some(pem) => certificates(pem),
@@ -64,25 +79,21 @@ impl Credentials {
             None => Vec::new(),
         });
         if self.ca.is_some() && roots.is_empty() {
-            return Err(named(&config.ca_file, "holds no PEM certificate"));
+            return Err(Error::NoCertificate(file(&config.ca_file)));
         }
         let builder = ClientConfig::builder_with_provider(crypto())
-            .with_safe_default_protocol_versions()
-            .map_err(|error| error.to_string())?
+            .with_safe_default_protocol_versions()?
             .with_root_certificates(roots);
         match (&self.certificate, &self.key) {
             (Some(chain), Some(key)) => {
-                let key = PrivateKeyDer::from_pem_slice(key.as_bytes())
-                    .map_err(|_| named(&config.key_file, "holds no PEM private key"))?;
+                let key =
+                    PrivateKeyDer::from_pem_slice(key.as_bytes()).map_err(|_| Error::NoKey(file(&config.key_file)))?;
                 builder
                     .with_client_auth_cert(certificates(chain), key)
-                    .map_err(|why| named(&config.certificate_file, &format!("is not a certificate for its key: {why}")))
+                    .map_err(|why| Error::Mismatch(file(&config.certificate_file), why))
             }
             (None, None) => Ok(builder.with_no_client_auth()),
-            _ => {
-                Err("OTEL_EXPORTER_OTLP_CLIENT_CERTIFICATE and OTEL_EXPORTER_OTLP_CLIENT_KEY must be set together"
-                    .into())
-            }
+            _ => Err(Error::HalfAnIdentity),
         }
     }
 }
@@ -114,15 +125,13 @@ fn tcp() -> HttpConnector {
     tcp
 }
 
-pub fn grpc(config: &ExportConfig, credentials: &Credentials) -> Result<Channel, String> {
+pub(crate) fn grpc_channel(config: &ExportConfig, credentials: &Credentials) -> Result<Channel, Error> {
     let connector = HttpsConnectorBuilder::new()
         .with_tls_config(credentials.tls(config)?)
         .https_or_http()
         .enable_http2()
         .wrap_connector(tcp());
-    Ok(Endpoint::from_shared(config.url.clone())
-        .map_err(|error| error.to_string())?
-        .connect_with_connector_lazy(connector))
+    Ok(Endpoint::from_shared(config.url.clone())?.connect_with_connector_lazy(connector))
 }
 
 /// An HTTP client that remembers why its last request failed.
@@ -133,7 +142,7 @@ pub struct Http {
 }
 
 impl Http {
-    pub fn new(config: &ExportConfig, credentials: &Credentials) -> Result<Self, String> {
+    pub(crate) fn to(config: &ExportConfig, credentials: &Credentials) -> Result<Self, Error> {
         let connector = HttpsConnectorBuilder::new()
             .with_tls_config(credentials.tls(config)?)
             .https_or_http()

@@ -128,7 +128,8 @@ impl Injection<'_> {
         let ours = self.settings.endpoint.as_deref().filter(|_| self.role.is_vllm())?;
         Some(match self.own_endpoint(container) {
             Some(ENDPOINT)
-                if literal(container, TRACES_PROTOCOL).is_some_and(|name| name.parse() == Ok(Protocol::Http)) =>
+                if literal(container, TRACES_PROTOCOL)
+                    .is_some_and(|name| Protocol::named(name) == Ok(Protocol::Http)) =>
             {
                 // Only the signal's path is added, as far as their base lacks it.
                 let base = literal(container, ENDPOINT).unwrap_or_default();
@@ -162,7 +163,7 @@ impl Injection<'_> {
 
     fn protocol_clash(&self, container: &Container) -> Option<String> {
         let (theirs, ours) = (literal(container, PROTOCOL)?, self.settings.protocol);
-        (theirs.parse() != Ok(ours)).then(|| {
+        (Protocol::named(theirs) != Ok(ours)).then(|| {
             format!(
                 "Container {} sets {PROTOCOL} but no endpoint, and the one it is given speaks {ours}.",
                 container.name

@@ -16,6 +16,7 @@ mod role;
 pub mod settings;
 pub mod ssh;
 mod target;
+pub(crate) mod values;
 
 #[cfg(test)]
 mod tests;

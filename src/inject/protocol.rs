@@ -1,6 +1,6 @@
 //! The two OTLP transports, and the ports and paths that they are known by.
 
-use std::{fmt, str::FromStr};
+use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
@@ -17,7 +17,16 @@ pub enum Protocol {
     Http,
 }
 
+#[derive(Debug, PartialEq, thiserror::Error)]
+#[error("the protocol must be grpc or http/protobuf")]
+pub(crate) struct UnknownProtocol;
+
 impl Protocol {
+    pub(crate) fn named(name: &str) -> Result<Self, UnknownProtocol> {
+        let mut known = [Self::Grpc, Self::Http].into_iter();
+        known.find(|protocol| name.eq_ignore_ascii_case(&protocol.to_string())).ok_or(UnknownProtocol)
+    }
+
     /// The protocol that an endpoint's port is known for.
     pub fn usual_at(endpoint: &str) -> Option<Self> {
         match endpoint.replace(HOST_IP, "host").parse::<http::Uri>().ok()?.port_u16()? {
@@ -55,15 +64,5 @@ fn split_base(endpoint: &str) -> (&str, &str) {
 impl fmt::Display for Protocol {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(if *self == Self::Grpc { "grpc" } else { "http/protobuf" })
-    }
-}
-
-impl FromStr for Protocol {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Self, String> {
-        let known =
-            [Self::Grpc, Self::Http].into_iter().find(|protocol| text.eq_ignore_ascii_case(&protocol.to_string()));
-        known.ok_or_else(|| "the protocol must be grpc or http/protobuf".into())
     }
 }

@@ -2,12 +2,14 @@
 //!
 //! A bad value is reported and passed over, so the layer beneath it applies.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, fmt::Display};
 
-use percent_encoding::percent_decode_str;
 use serde::{Deserialize, Serialize};
 
-use super::protocol::{self, HOST_IP, Protocol};
+use super::{
+    protocol::{self, Protocol},
+    values::{Error, MAX_ANNOTATION, check_attribute, check_endpoint, check_exporter, check_reference, read_pairs},
+};
 use crate::{
     api::{
         Labels, keys,
@@ -16,7 +18,8 @@ use crate::{
     trace::sampler::Sampler,
 };
 
-const MAX_ANNOTATION: usize = 4096;
+#[doc(hidden)]
+pub use crate::released::settings::*;
 
 /// Stored with each job, so that its pods keep their env whatever changes later.
 #[derive(Clone, Debug, Default, Deserialize, PartialEq, Serialize)]
@@ -59,7 +62,7 @@ pub struct Defaults {
     pub per_signal: bool,
 }
 
-/// A namespace's TracingPolicies by name, each as far as it could be read.
+/// A namespace's TracingPolicies by name. One that could not be read holds the reason, as its users are shown it.
 pub type Policies = BTreeMap<String, Result<TracingPolicySpec, String>>;
 
 #[derive(Debug, Default)]
@@ -125,7 +128,7 @@ impl Resolved {
         let beneath =
             self.settings.sampler.filter(|sampler| sampler.argument().is_some()).unwrap_or(Sampler::SERVING).name();
         let sampler = present(&layer.sampler).or(argument.map(|_| beneath.as_str()));
-        if let Some(sampler) = self.accept("sampler", sampler.map(|name| Sampler::parse(name, argument))) {
+        if let Some(sampler) = self.accept("sampler", sampler.map(|name| Ok(Sampler::named(name, argument)?))) {
             self.settings.sampler = Some(sampler);
         }
         if let Some(headers) = self.accept("headers", layer.headers_secret_ref.as_ref().map(check_reference)) {
@@ -145,8 +148,7 @@ impl Resolved {
             }
         }
         for key in &layer.label_attributes {
-            let checked =
-                if keys::is_label_key(key) { Ok(key.clone()) } else { Err(format!("{key:.64} is not a label key")) };
+            let checked = if keys::is_label_key(key) { Ok(key.clone()) } else { Err(Error::NotALabelKey(key.clone())) };
             let key = self.accept("labelAttributes", Some(checked));
             self.settings.label_keys.extend(key);
         }
@@ -163,7 +165,7 @@ impl Resolved {
         let usual = endpoint.as_deref().and_then(Protocol::usual_at).map(Ok);
         self.settings.per_signal &= endpoint.is_none();
         self.settings.endpoint = endpoint.or(self.settings.endpoint.take());
-        let named = self.accept("protocol", present(&layer.protocol).map(str::parse));
+        let named = self.accept("protocol", present(&layer.protocol).map(|name| Ok(Protocol::named(name)?)));
         let Some(protocol) = named.or_else(|| self.accept("protocol", usual)) else { return };
         self.settings.protocol = protocol;
         if let Some(mix_up) = self.settings.endpoint.as_deref().and_then(|endpoint| protocol.mix_up(endpoint)) {
@@ -176,7 +178,7 @@ impl Resolved {
         for (key, value) in annotations {
             let Some(name) = key.strip_prefix(keys::OUR_PREFIX) else { continue };
             if let Err(why) = self.read_annotation(&mut layer, name, value.trim()) {
-                self.fault(key, &why);
+                self.fault(key, why);
             }
         }
         let endpoint = self.settings.endpoint.clone();
@@ -187,92 +189,42 @@ impl Resolved {
         }
     }
 
-    fn read_annotation(&mut self, layer: &mut TracingPolicySpec, name: &str, value: &str) -> Result<(), String> {
+    fn read_annotation(&mut self, layer: &mut TracingPolicySpec, name: &str, value: &str) -> Result<(), Error> {
         let list = || value.split(',').map(str::trim).filter(|item| !item.is_empty());
         match (name, value) {
             ("role" | "container" | "trainjob" | "ca-bundle" | "inject", _) => {}
-            _ if value.len() > MAX_ANNOTATION => return Err(format!("it is over {MAX_ANNOTATION} bytes")),
+            _ if value.len() > MAX_ANNOTATION => return Err(Error::AnnotationTooLong),
             ("tracing", "enabled" | "disabled" | "always") => {
                 (layer.enabled, self.settings.always) = (Some(value != "disabled"), value == "always");
             }
-            ("tracing", _) => return Err("the value must be enabled, disabled or always".into()),
+            ("tracing", _) => return Err(Error::UnknownTracing),
             ("exporter-endpoint", _) => layer.exporter_endpoint = Some(value.into()),
             ("protocol", _) => layer.protocol = Some(value.into()),
             ("exporter", _) => layer.exporter = Some(value.into()),
             ("sampler", _) => layer.sampler = Some(value.into()),
             ("sampler-arg", _) => layer.sampler_arg = Some(value.into()),
-            ("resource-attributes", _) => layer.resource_attributes = parse_pairs(value)?,
+            ("resource-attributes", _) => layer.resource_attributes = read_pairs(value)?,
             ("python-auto-instrumentation", _) => {
-                layer.python_auto_instrumentation = Some(value.parse().map_err(|_| "the value must be true or false")?);
+                layer.python_auto_instrumentation = Some(value.parse().map_err(|_| Error::NotABoolean)?);
             }
             ("skip-containers", _) => self.settings.skip_containers = list().map(Into::into).collect(),
-            _ => return Err("there is no such annotation".into()),
+            _ => return Err(Error::UnknownAnnotation),
         }
         Ok(())
     }
 
-    fn accept<T>(&mut self, setting: &'static str, value: Option<Result<T, String>>) -> Option<T> {
-        let value = value?.map_err(|why| self.fault(setting, &why)).ok()?;
+    fn accept<T>(&mut self, setting: &'static str, value: Option<Result<T, Error>>) -> Option<T> {
+        let value = value?.map_err(|why| self.fault(setting, why)).ok()?;
         self.sources.insert(setting, self.layer.clone());
         Some(value)
     }
 
-    fn fault(&mut self, setting: &str, why: &str) {
+    fn fault(&mut self, setting: &str, why: impl Display) {
         self.faults.push(format!("Ignored {setting} in {}: {why}.", self.layer));
     }
-}
-
-/// Reads `key=value,key=value` with percent-encoded values, as the OTEL_* variables write it.
-pub fn parse_pairs(text: &str) -> Result<Labels, String> {
-    let pair = |item: &str| {
-        let (key, value) = item.split_once('=').ok_or("it must be a list of key=value")?;
-        let value =
-            percent_decode_str(value.trim()).decode_utf8().map_err(|_| "a value is not percent-encoded UTF-8")?;
-        Ok((key.trim().to_owned(), value.into_owned()))
-    };
-    text.split([',', '\n']).filter(|item| !item.trim().is_empty()).map(pair).collect()
 }
 
 /// An empty setting counts as unset.
 fn present(text: &Option<String>) -> Option<&str> {
     text.as_deref().map(str::trim).filter(|text| !text.is_empty())
-}
-
-fn check_endpoint(endpoint: &str) -> Result<String, String> {
-    let uri = endpoint.replace(HOST_IP, "host").parse::<http::Uri>().ok();
-    match uri.as_ref().and_then(|uri| uri.scheme_str().zip(uri.authority())) {
-        Some((_, authority)) if authority.as_str().contains('@') => {
-            Err("it holds credentials; put them in a headers Secret".into())
-        }
-        Some(("http" | "https", _)) => Ok(protocol::base_url(endpoint)),
-        _ => Err("it must be an http:// or https:// URL".into()),
-    }
-}
-
-fn check_exporter(exporter: &str) -> Result<String, String> {
-    let valid = exporter.chars().all(|c| c.is_ascii_alphanumeric() || "_-/,".contains(c));
-    if valid { Ok(exporter.into()) } else { Err("it must name exporters, such as otlp, console or none".into()) }
-}
-
-/// The API server would refuse a pod with a malformed reference.
-fn check_reference(reference: &KeyRef) -> Result<KeyRef, String> {
-    let is_key = |key: &String| {
-        !key.is_empty()
-            && key != "."
-            && !key.starts_with("..")
-            && key.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
-    };
-    let valid = keys::is_dns_subdomain(&reference.name) && reference.key.as_ref().is_none_or(is_key);
-    if valid { Ok(reference.clone()) } else { Err("it is not a valid object name and key".into()) }
-}
-
-/// Not every SDK decodes keys, so they must need no encoding.
-fn check_attribute(key: &str, value: &str) -> Result<String, String> {
-    if key.is_empty() || key.len() > 255 || !key.chars().all(|c| c.is_ascii_alphanumeric() || "-_./".contains(c)) {
-        Err("a key may hold only letters, digits and -_./".into())
-    } else if value.len() > 255 {
-        Err(format!("the value of {key} is over 255 bytes"))
-    } else {
-        Ok(key.into())
-    }
 }

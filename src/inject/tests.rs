@@ -7,7 +7,8 @@ use serde_json::{Value, json};
 
 use super::{
     job::{JobTracing, Place, Surroundings},
-    settings::{Defaults, Policies, parse_pairs},
+    settings::{Defaults, Policies},
+    values::read_pairs,
 };
 use crate::{
     api::{Labels, env, keys, kind},
@@ -59,7 +60,7 @@ fn expanded(container: &Container, inherited: &[(&str, &str)]) -> Labels {
 }
 
 fn attributes(container: &Container, inherited: &[(&str, &str)]) -> Labels {
-    parse_pairs(&expanded(container, inherited)["OTEL_RESOURCE_ATTRIBUTES"]).unwrap()
+    read_pairs(&expanded(container, inherited)["OTEL_RESOURCE_ATTRIBUTES"]).unwrap()
 }
 
 #[test]

@@ -80,7 +80,7 @@ mod tests {
     use crate::testing::{from, replicated_job, runtime, train_job};
 
     fn refusal(job: &SeenTrainJob, runtime: Value) -> String {
-        admit(job, &job.spec().unwrap(), from(runtime)).err().map(|problem| problem.message).unwrap_or_default()
+        admit(job, &job.read_spec().unwrap(), from(runtime)).err().map(|problem| problem.message).unwrap_or_default()
     }
 
     #[test]

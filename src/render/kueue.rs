@@ -187,7 +187,7 @@ mod tests {
             (torch(), 3, json!({"memory": "1Gi"}), None),
         ];
         let trainer = json!({"numNodes": 2, "resourcesPerNode": {"requests": {"memory": "1Gi"}}});
-        let spec = train_job(json!({"runtimeRef": {"name": "r"}, "trainer": trainer})).spec().unwrap();
+        let spec = train_job(json!({"runtimeRef": {"name": "r"}, "trainer": trainer})).read_spec().unwrap();
         for (policy, count, requests, expected) in cases {
             let template = json!({"spec": {"containers": [{"name": "node", "resources": {"requests": requests}}]}});
             let sets = json!({"podSets": [{"name": "node", "count": count, "template": template}]});
@@ -214,10 +214,10 @@ mod tests {
             "podTemplateOverrides": [{"targetJobs": [{"name": "node"}], "spec": {"serviceAccountName": "robot"}}],
             "runtimePatches": patches(json!({"terminationGracePeriodSeconds": 600})),
         }));
-        let kept = Kept::of(&submitted, &submitted.spec().unwrap());
+        let kept = Kept::of(&submitted, &submitted.read_spec().unwrap());
         let mut spec =
             train_job(json!({"runtimeRef": {"name": "r"}, "trainer": {}, "runtimePatches": patches(json!({}))}))
-                .spec()
+                .read_spec()
                 .unwrap();
         from::<Kept>(json!(kept)).restore(&mut spec);
 

@@ -59,14 +59,14 @@ pub fn merge(job: &SeenTrainJob, spec: &TrainJobSpec, runtime: &str) -> Result<W
 }
 
 pub(crate) fn parse_runtime(job: &SeenTrainJob, runtime: &str) -> Result<RuntimeSpec, Problem> {
-    api::parse(runtime)
+    api::from_json(runtime)
         .map_err(|error| Problem::invalid(format!("{} {}: spec.{error}", job.runtime.kind, job.runtime.name)))
 }
 
 impl Snapshot {
     /// The job's spec, with what Kueue has dropped from it.
     pub(crate) fn spec(&self, job: &SeenTrainJob) -> Result<TrainJobSpec, Problem> {
-        let mut spec = job.spec().map_err(Problem::invalid)?;
+        let mut spec = job.read_spec()?;
         self.decisions.kueue.iter().for_each(|kept| kept.restore(&mut spec));
         Ok(spec)
     }

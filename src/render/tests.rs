@@ -32,7 +32,7 @@ proptest! {
     #[test]
     fn any_input_is_rendered_or_refused(runtime in json_like(runtime()), trainer in json_like(json!({"numNodes": 3, "numProcPerNode": 2, "resourcesPerNode": {"limits": {"gpu": "8"}}}))) {
         let job = train_job(json!({"runtimeRef": {"name": "r"}, "trainer": trainer}));
-        match job.spec().map_err(Problem::invalid).and_then(|spec| snapshot::merge(&job, &spec, &runtime.to_string())) {
+        match job.read_spec().map_err(Problem::from).and_then(|spec| snapshot::merge(&job, &spec, &runtime.to_string())) {
             Ok(workload) => {
                 let renderer = Renderer { job: &job, workload: &workload, decisions: &Decisions::default() };
                 let child = renderer.render(&Slot { group: 0, replica: 0, attempt: 0, suspended: false }, None);

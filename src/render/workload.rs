@@ -289,7 +289,11 @@ mod tests {
     fn merged(policy: Value, jobs: &[(&str, Option<&str>)], mut spec: Value) -> Result<Workload, Problem> {
         spec["runtimeRef"] = json!({"name": "r"});
         let jobs: Vec<_> = jobs.iter().map(|(name, step)| replicated_job(name, *step)).collect();
-        Workload::new("mnist", &train_job(spec).spec().unwrap(), from(runtime(policy, json!({"replicatedJobs": jobs}))))
+        Workload::new(
+            "mnist",
+            &train_job(spec).read_spec().unwrap(),
+            from(runtime(policy, json!({"replicatedJobs": jobs}))),
+        )
     }
 
     #[test]

@@ -42,7 +42,7 @@ pub fn review(body: &[u8], inject: impl FnOnce(&str, &mut ObjectMeta, &mut PodSp
     let is_new_pod = request["operation"].as_str().is_none_or(|operation| operation == "CREATE")
         && request["kind"]["kind"].as_str().is_none_or(|kind| kind == "Pod");
     let namespace = request["namespace"].as_str().unwrap_or_default();
-    let change = match patch::edit(&request["object"], |meta, spec| inject(namespace, meta, spec)) {
+    let change = match patch::make(&request["object"], |meta, spec| inject(namespace, meta, spec)) {
         Ok(change) if is_new_pod => change,
         _ => Change {
             warnings: vec!["Tracing was not added: the request does not hold a new pod.".into()],
@@ -73,7 +73,7 @@ fn mutate(operator: &Operator, namespace: &str, meta: &mut ObjectMeta, spec: &mu
             Some(_) if operator.config.mode == Mode::Standalone => return Vec::new(),
             Some((job, stored)) => {
                 let tracing = stored.unwrap_or_else(|| {
-                    JobTracing::decide(&job, job.spec().ok().as_ref(), &operator.surroundings(namespace))
+                    JobTracing::decide(&job, job.read_spec().ok().as_ref(), &operator.surroundings(namespace))
                 });
                 let attempt = label(keys::RESTART_ATTEMPT).and_then(|attempt| attempt.parse().ok()).unwrap_or(0);
                 let place =
@@ -121,7 +121,7 @@ mod tests {
             prop_assert_eq!(&answer["response"]["allowed"], true);
             if let Some(encoded) = answer["response"]["patch"].as_str() {
                 let unknown_fields = pod.to_string().matches("future").count();
-                prop_assert_eq!(patch::apply(&mut pod, serde_json::from_slice(&BASE64_STANDARD.decode(encoded)?)?), Ok(()));
+                patch::apply_to(&mut pod, serde_json::from_slice(&BASE64_STANDARD.decode(encoded)?)?)?;
                 prop_assert_eq!(pod.to_string().matches("future").count(), unknown_fields);
             }
         }

@@ -17,10 +17,22 @@ pub struct Change {
     pub warnings: Vec<String>,
 }
 
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum Error {
+    #[error("{}: {}", .0.path(), .0.inner())]
+    NotAPod(#[from] serde_path_to_error::Error<serde_json::Error>),
+    #[error(transparent)]
+    NotAPatch(#[from] serde_json::Error),
+    #[error(transparent)]
+    DoesNotApply(#[from] json_patch::PatchError),
+}
+
 /// `pod` is a Pod or a pod template. `inject` edits it, and returns its warnings.
-pub fn edit(pod: &Value, inject: impl FnOnce(&mut ObjectMeta, &mut PodSpec) -> Vec<String>) -> Result<Change, String> {
-    let mut typed: Pod =
-        serde_path_to_error::deserialize(pod).map_err(|error| format!("{}: {}", error.path(), error.inner()))?;
+pub(crate) fn make(
+    pod: &Value,
+    inject: impl FnOnce(&mut ObjectMeta, &mut PodSpec) -> Vec<String>,
+) -> Result<Change, Error> {
+    let mut typed: Pod = serde_path_to_error::deserialize(pod)?;
     let before = json!(typed);
     let mut meta = typed.metadata.take().unwrap_or_default();
     let warnings = inject(&mut meta, &mut typed.spec);
@@ -72,7 +84,7 @@ fn is_subsequence(before: &[Value], after: &[Value]) -> bool {
     before.iter().all(|old| after.any(|new| is_same_item(old, new)))
 }
 
-pub fn apply(pod: &mut Value, operations: Vec<Value>) -> Result<(), String> {
-    let patch: json_patch::Patch = serde_json::from_value(operations.into()).map_err(|error| error.to_string())?;
-    json_patch::patch(pod, &patch).map_err(|error| error.to_string())
+pub(crate) fn apply_to(pod: &mut Value, operations: Vec<Value>) -> Result<(), Error> {
+    let patch: json_patch::Patch = serde_json::from_value(operations.into())?;
+    Ok(json_patch::patch(pod, &patch)?)
 }

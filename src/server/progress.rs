@@ -67,7 +67,8 @@ async fn accept(operator: &Operator, job: &Key, headers: &HeaderMap, body: Body)
         .ok_or(Refusal(StatusCode::PAYLOAD_TOO_LARGE, "a report may be at most 64 KiB".into()))?;
     authorize(operator, job, headers).await?;
     let body = String::from_utf8_lossy(&body).into_owned();
-    let report: Report = api::parse(&body).map_err(|why| Refusal(StatusCode::UNPROCESSABLE_ENTITY, why))?;
+    let report: Report =
+        api::from_json(&body).map_err(|why| Refusal(StatusCode::UNPROCESSABLE_ENTITY, why.to_string()))?;
     if let Some(trainer_status) = report.trainer_status {
         let kind = kind::TRAIN_JOB;
         let patch = json!({"apiVersion": kind.api_version, "kind": kind.name, "metadata": {"name": job.name}, "status": {"trainerStatus": trainer_status}});

@@ -31,8 +31,11 @@ pub fn job_spans(job: &SeenTrainJob, origin: &Origin, spans: Vec<Span>) -> Vec<S
         let mut data = span_data(span, parent, &origin.tracestate);
         data.attributes.extend(common.iter().cloned());
         data.parent_span_is_remote = !origin.root && data.parent_span_id == parent.span_id;
-        if let Some(caller) =
-            origin.link.as_ref().filter(|_| data.name == names::SUBMIT).and_then(|link| link.parse().ok())
+        if let Some(caller) = origin
+            .link
+            .as_ref()
+            .filter(|_| data.name == names::SUBMIT)
+            .and_then(|link| TraceContext::from_traceparent(link).ok())
         {
             data.links.links.push(Link::with_context(span_context(caller, "", true)));
         }

@@ -37,7 +37,7 @@ pub struct Decision {
 }
 
 impl Decision {
-    fn read<T>(&mut self, from: &Labels, key: &str, parse: impl Fn(&str) -> Result<T, String>) -> Option<T> {
+    fn read<T>(&mut self, from: &Labels, key: &str, parse: impl Fn(&str) -> Result<T, context::Error>) -> Option<T> {
         parse(from.get(key)?).map_err(|why| self.faults.push(format!("Ignored {key}: {why}."))).ok()
     }
 }
@@ -47,13 +47,13 @@ pub fn decide(job_uid: &str, carrier: &Carrier, wishes: Wishes) -> Decision {
     let sources =
         [(carrier.annotations, keys::TRACEPARENT, keys::TRACESTATE), (carrier.env, "TRACEPARENT", "TRACESTATE")];
     let caller = sources.into_iter().find_map(|(from, parent, state)| {
-        let parent: TraceContext = decision.read(from, parent, str::parse)?;
-        Some((parent, decision.read(from, state, context::tracestate).unwrap_or_default()))
+        let parent = decision.read(from, parent, TraceContext::from_traceparent)?;
+        Some((parent, decision.read(from, state, context::clean_tracestate).unwrap_or_default()))
     });
     if caller.is_none() && !decision.faults.is_empty() {
         decision.faults.push("The job runs in a new trace.".into());
     }
-    decision.baggage = decision.read(carrier.annotations, keys::BAGGAGE, context::baggage).unwrap_or_default();
+    decision.baggage = decision.read(carrier.annotations, keys::BAGGAGE, context::clean_baggage).unwrap_or_default();
 
     let origin = &mut decision.origin;
     let parent = match caller {
@@ -77,7 +77,7 @@ pub fn decide(job_uid: &str, carrier: &Carrier, wishes: Wishes) -> Decision {
 
 impl Origin {
     pub fn parent(&self) -> Option<TraceContext> {
-        self.traceparent.parse().ok()
+        TraceContext::from_traceparent(&self.traceparent).ok()
     }
 
     pub fn trace_id(&self) -> Option<String> {
@@ -88,7 +88,7 @@ impl Origin {
     pub fn bounded(mut self, span_budget: u32) -> Self {
         // Below the default, a smaller budget would also change which launch span the pods hang from.
         self.budget = self.budget.min(span_budget.max(budget::DEFAULT));
-        self.tracestate = context::tracestate(&self.tracestate).unwrap_or_default();
+        self.tracestate = context::clean_tracestate(&self.tracestate).unwrap_or_default();
         let fits = |(key, value): &&(String, String)| key.len() + value.len() <= MAX_ATTRIBUTE_BYTES;
         let plausible = || self.attributes.iter().filter(fits).take(MAX_ATTRIBUTES);
         if plausible().count() < self.attributes.iter().count() {

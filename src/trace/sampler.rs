@@ -18,24 +18,28 @@ pub enum Rule {
     Ratio(f64),
 }
 
+#[derive(Debug, PartialEq, thiserror::Error)]
+pub(crate) enum Error {
+    #[error("the sampler must be always_on, always_off or traceidratio, with or without parentbased_")]
+    UnknownName,
+    #[error("the sampler's argument must be a ratio from 0 to 1")]
+    NotARatio,
+}
+
 impl Sampler {
     pub const TRAINING: Self = Self { parent_based: true, rule: Rule::Always };
     pub const SERVING: Self = Self { parent_based: true, rule: Rule::Ratio(0.05) };
 
-    pub fn parse(name: &str, argument: Option<&str>) -> Result<Self, String> {
+    pub(crate) fn named(name: &str, argument: Option<&str>) -> Result<Self, Error> {
         let name = name.to_ascii_lowercase();
         let rule = match name.strip_prefix("parentbased_").unwrap_or(&name) {
             "always_on" => Rule::Always,
             "always_off" => Rule::Never,
             "traceidratio" => {
                 let ratio = argument.unwrap_or("1").parse().ok().filter(|ratio| (0.0..=1.0).contains(ratio));
-                Rule::Ratio(ratio.ok_or("the sampler's argument must be a ratio from 0 to 1")?)
+                Rule::Ratio(ratio.ok_or(Error::NotARatio)?)
             }
-            _ => {
-                return Err(
-                    "the sampler must be always_on, always_off or traceidratio, with or without parentbased_".into()
-                );
-            }
+            _ => return Err(Error::UnknownName),
         };
         Ok(Self { parent_based: name.starts_with("parentbased_"), rule })
     }
@@ -73,7 +77,7 @@ mod tests {
 
     #[test]
     fn derived_traces_are_sampled_at_the_ratio() {
-        let sampler = Sampler::parse("traceidratio", Some("0.25")).unwrap();
+        let sampler = Sampler::named("traceidratio", Some("0.25")).unwrap();
         let sampled = (0..4000).filter(|n| sampler.samples(ids::trace_id(&format!("uid-{n}")))).count();
         assert!((900..1100).contains(&sampled), "{sampled}");
     }
@@ -81,7 +85,7 @@ mod tests {
     #[test]
     fn a_ratio_out_of_range_is_refused() {
         for ratio in ["1.5", "-0.1", "NaN", "half"] {
-            assert!(Sampler::parse("parentbased_traceidratio", Some(ratio)).unwrap_err().contains("from 0 to 1"));
+            assert_eq!(Sampler::named("parentbased_traceidratio", Some(ratio)), Err(Error::NotARatio));
         }
     }
 }

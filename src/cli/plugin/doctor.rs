@@ -40,7 +40,7 @@ pub struct Doctor {
     #[arg(long, value_name = "URL")]
     endpoint: Option<String>,
     /// That endpoint's protocol: grpc or http/protobuf
-    #[arg(long, requires = "endpoint")]
+    #[arg(long, requires = "endpoint", value_parser = Protocol::named)]
     protocol: Option<Protocol>,
     /// Output format
     #[arg(short, long, value_enum, default_value_t)]
@@ -145,20 +145,20 @@ impl Doctor {
         let environment = Environment::current();
         let asked = match &self.endpoint {
             Some(endpoint) => environment
-                .aimed_at(endpoint, self.protocol.or(Protocol::usual_at(endpoint)).unwrap_or_default())
+                .export_config_for(endpoint, self.protocol.or(Protocol::usual_at(endpoint)).unwrap_or_default())
                 .map(Some),
-            None => environment.export(),
+            None => environment.export_config(),
         };
         let was_asked = !matches!(asked, Ok(None));
         let operators = || {
             let (report, endpoint) = report.zip(report?.endpoint.as_ref())?;
             let as_it_is =
                 |config| if report.per_signal { ExportConfig { url: endpoint.clone(), ..config } } else { config };
-            Some(environment.aimed_at(endpoint, report.protocol).map(as_it_is))
+            Some(environment.export_config_for(endpoint, report.protocol).map(as_it_is))
         };
         let config = match asked.transpose().or_else(operators) {
             Some(Ok(config)) => config,
-            Some(Err(message)) => return ExportError { cause: Cause::Config, message }.into(),
+            Some(Err(why)) => return ExportError::of_config(why).into(),
             None => return Finding::new(Grade::Skipped, "no endpoint is known; give --endpoint"),
         };
         let mut finding = Finding::of_probe(diagnosis::probe(&config).await, &config.endpoint());
@@ -250,8 +250,8 @@ fn export(report: Option<&Report>) -> Finding {
 
 async fn resolve(lookup: &Lookup, report: Option<&Report>) -> anyhow::Result<Resolved> {
     let listed = unless(&[404], lookup.cluster.list::<SeenObject>(kind::POLICY, &lookup.namespace, &[]).await)?;
-    let policies =
-        listed.iter().flatten().map(|policy| (policy.metadata.name.clone(), api::parse(policy.spec()))).collect();
+    let read = |policy: &SeenObject| api::from_json(policy.spec()).map_err(|why| why.to_string());
+    let policies = listed.iter().flatten().map(|policy| (policy.metadata.name.clone(), read(policy))).collect();
     let defaults = report.map(|report| report.pod_defaults.clone()).unwrap_or_default();
     let mut resolved = defaults.resolve_with(&policies, &Labels::new());
     resolved.faults.splice(0..0, defaults.resolve().faults);

@@ -101,14 +101,17 @@ impl Submit {
 
 /// The caller's context, as annotations.
 fn carrier() -> Labels {
-    let read = |variable: &str, check: fn(&str) -> Result<String, String>| {
+    let read = |variable: &str, check: fn(&str) -> Result<String, context::Error>| {
         let text = std::env::var(variable).ok().filter(|text| !text.is_empty())?;
         check(&text).inspect_err(|why| eprintln!("warning: ignored {variable}: {why}")).ok()
     };
-    let parent = read("TRACEPARENT", |text| text.parse::<TraceContext>().map(|parent| parent.to_string()));
-    let state = parent.as_ref().and_then(|_| read("TRACESTATE", context::tracestate));
-    let fields =
-        [(keys::TRACEPARENT, parent), (keys::TRACESTATE, state), (keys::BAGGAGE, read("BAGGAGE", context::baggage))];
+    let parent = read("TRACEPARENT", |text| TraceContext::from_traceparent(text).map(|parent| parent.to_string()));
+    let state = parent.as_ref().and_then(|_| read("TRACESTATE", context::clean_tracestate));
+    let fields = [
+        (keys::TRACEPARENT, parent),
+        (keys::TRACESTATE, state),
+        (keys::BAGGAGE, read("BAGGAGE", context::clean_baggage)),
+    ];
     fields.into_iter().filter_map(|(key, value)| Some((key.into(), value?))).collect()
 }
 

@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, fmt::Debug, sync::Arc};
 
 use crate::{
     api::{
-        self,
+        self, FieldError,
         object::{Key, SeenObject},
     },
     inject::{self, settings::Policies},
@@ -33,6 +33,16 @@ struct Item {
     is_too_large: bool,
 }
 
+#[derive(Debug, thiserror::Error)]
+enum PolicyError {
+    #[error("only a namespace's first {MAX_POLICIES} policies are read")]
+    TooMany,
+    #[error("its spec is over {} KiB", MAX_SPEC_BYTES >> 10)]
+    TooLarge,
+    #[error(transparent)]
+    Unreadable(FieldError),
+}
+
 impl Settings {
     /// A cluster runtime has the empty namespace.
     pub fn runtime(&self, key: &Key) -> Option<Arc<SeenObject>> {
@@ -45,11 +55,11 @@ impl Settings {
         let own = self.policies.0.range(Key::new(namespace, "")..).take_while(|(key, _)| *key.namespace == *namespace);
         let policies = own.take(MAX_POLICIES + 1).enumerate().map(|(index, (key, item))| {
             let policy = match item {
-                _ if index == MAX_POLICIES => Err(format!("only a namespace's first {MAX_POLICIES} policies are read")),
-                Item { is_too_large: true, .. } => Err(format!("its spec is over {} KiB", MAX_SPEC_BYTES >> 10)),
-                Item { object, .. } => api::parse(object.spec()),
+                _ if index == MAX_POLICIES => Err(PolicyError::TooMany),
+                Item { is_too_large: true, .. } => Err(PolicyError::TooLarge),
+                Item { object, .. } => api::from_json(object.spec()).map_err(PolicyError::Unreadable),
             };
-            (key.name.to_string(), policy)
+            (key.name.to_string(), policy.map_err(|why| why.to_string()))
         });
         let annotations = self.namespaces.0.get(&Key::new("", namespace)).map(|item| &item.object.metadata.annotations);
         (policies.collect(), annotations.is_some_and(inject::asks_for_instrumentation))
