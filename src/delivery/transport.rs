@@ -6,7 +6,6 @@ use std::{
     time::Duration,
 };
 
-use base64::prelude::{BASE64_STANDARD, Engine};
 use bytes::Bytes;
 use http::{Request, Response};
 use http_body_util::{BodyExt, Full, Limited};
@@ -17,6 +16,7 @@ use hyper_util::{
 };
 use opentelemetry_http::{HttpClient, HttpError};
 use parking_lot::Mutex;
+use pem::{EncodeConfig, LineEnding, Pem};
 use rustls::{
     ClientConfig, RootCertStore,
     crypto::CryptoProvider,
@@ -99,12 +99,10 @@ impl Credentials {
 }
 
 /// The certificates in a PEM file, written out again without anything else that it holds.
-pub fn certificate_blocks(pem: &str) -> String {
-    let block = |der: &CertificateDer| {
-        let lines: Vec<_> = der.chunks(48).map(|line| BASE64_STANDARD.encode(line)).collect();
-        format!("-----BEGIN CERTIFICATE-----\n{}\n-----END CERTIFICATE-----\n", lines.join("\n"))
-    };
-    certificates(pem).iter().map(block).collect()
+pub fn certificate_blocks(text: &str) -> String {
+    let style = EncodeConfig::new().set_line_ending(LineEnding::LF);
+    let block = |der: &CertificateDer| pem::encode_config(&Pem::new("CERTIFICATE", der.to_vec()), style);
+    certificates(text).iter().map(block).collect()
 }
 
 fn certificates(pem: &str) -> Vec<CertificateDer<'static>> {
