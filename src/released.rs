@@ -61,6 +61,18 @@ pub mod record {
     pub use crate::api::record::{RunPeriod as Stint, Suspension as Spell};
 }
 
+pub mod quantity {
+    pub use crate::api::devices::gpus;
+}
+
+pub mod budget {
+    pub use crate::trace::ledger::Ledger;
+}
+
+pub mod job {
+    pub use crate::inject::subject::Training;
+}
+
 pub mod context {
     use super::text;
     use crate::trace::context::{clean_baggage, clean_tracestate};
@@ -128,8 +140,12 @@ pub mod plan {
     pub use crate::{
         api::problem::Problem,
         lifecycle::notices,
-        render::{limits, progress, snapshot, supporting, workload},
+        render::{limits, progress, snapshot, workload},
     };
+
+    pub mod supporting {
+        pub use crate::render::{child::Child, supporting::*};
+    }
 
     pub mod children {
         pub use crate::{
@@ -291,7 +307,14 @@ pub mod plan {
 }
 
 pub mod telemetry {
-    pub use crate::delivery::{config, diagnosis};
+    pub use crate::delivery::config;
+
+    pub mod diagnosis {
+        pub use crate::delivery::{
+            diagnosis::{Cause, ExportError},
+            probe::probe,
+        };
+    }
 
     pub mod exporter {
         pub use crate::{

@@ -106,6 +106,11 @@ fn is_model(word: &str) -> bool {
     BRANDS.contains(&word) || series.is_some_and(|series| SERIES.contains(&series))
 }
 
+/// How many whole GPUs a set of requests or limits holds.
+pub fn gpus<'a>(resources: impl IntoIterator<Item = (&'a String, &'a Quantity)>) -> i64 {
+    if let Devices::Gpus(count) = Devices::among(resources) { count } else { 0 }
+}
+
 #[cfg(test)]
 mod tests {
     use serde_json::json;

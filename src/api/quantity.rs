@@ -2,7 +2,8 @@
 
 use k8s_openapi::apimachinery::pkg::api::resource::Quantity;
 
-use super::devices::Devices;
+#[doc(hidden)]
+pub use crate::released::quantity::*;
 
 /// The quantity in thousandths, rounded up. `None` if it is malformed, negative or absurdly large.
 pub fn millis(quantity: &Quantity) -> Option<i128> {
@@ -37,11 +38,6 @@ pub fn units(quantity: &Quantity) -> Option<i64> {
 
 pub fn from_millis(millis: i128) -> Quantity {
     Quantity(if millis % 1000 == 0 { (millis / 1000).to_string() } else { format!("{millis}m") })
-}
-
-/// How many whole GPUs a set of requests or limits holds.
-pub fn gpus<'a>(resources: impl IntoIterator<Item = (&'a String, &'a Quantity)>) -> i64 {
-    if let Devices::Gpus(count) = Devices::among(resources) { count } else { 0 }
 }
 
 fn power(suffix: &str, suffixes: &[&str]) -> Option<u8> {

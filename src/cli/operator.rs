@@ -18,7 +18,7 @@ use crate::{
     api::{crd, to_json},
     cluster::{client::Cluster, time::now},
     controller::config::{Config, HttpsConfig, Mode},
-    delivery::{config::Environment, diagnosis},
+    delivery::{config::Environment, probe::probe},
     telemetry::{logs, passes::Passes},
     trace::budget,
 };
@@ -147,7 +147,7 @@ impl Command {
             Self::Probe => {
                 let config =
                     Environment::current().export_config()?.context("OTEL_EXPORTER_OTLP_ENDPOINT is not set")?;
-                let outcome = diagnosis::probe(&config).await;
+                let outcome = probe(&config).await;
                 print(&(to_json(&outcome) + "\n"))?;
                 return Ok(if outcome.is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE });
             }

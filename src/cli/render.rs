@@ -15,9 +15,10 @@ use crate::{
     inject::job::JobTracing,
     render::{
         admission,
+        child::Child,
         children::Renderer,
         snapshot::{Decisions, Snapshot},
-        supporting::{self, Child, Credentials},
+        supporting::{self, Credentials},
     },
 };
 

@@ -21,6 +21,8 @@ use crate::api::{
     object::{Meta, OnlyMeta},
 };
 
+/// How many values go into one label selector, which travels in the URL.
+pub(crate) const SELECTOR_VALUES: usize = 100;
 /// The `tracing` target of the spans that are exported.
 pub(crate) const SPAN_TARGET: &str = "traintrace::spans";
 const TIMEOUT: Duration = Duration::from_secs(15);

@@ -19,8 +19,9 @@ use crate::{
     lifecycle::{actions::Action, inputs::Readiness},
     observed::job::SeenJob,
     render::{
+        child::Child,
         policy::hostfile_name,
-        supporting::{self, Child, Credentials},
+        supporting::{self, Credentials},
     },
 };
 

@@ -22,7 +22,7 @@ use crate::{
         time::now,
     },
     observed::{job::SeenJob, service::SeenService},
-    render::{children::Renderer, supporting::Child},
+    render::{child::Child, children::Renderer},
 };
 
 /// After this many failed passes, even a fault that should pass is shown in the job's status.

@@ -10,8 +10,8 @@ use crate::{
     inject::job::JobTracing,
     lifecycle::observe::follow,
     render::{
+        child::Child,
         observed_record::{ObservedRecord, RECORD_LABEL, RecordMap, config_map_name},
-        supporting::Child,
     },
 };
 

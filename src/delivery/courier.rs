@@ -13,9 +13,10 @@ use tokio::{
 
 use super::{
     answer::{self, Verdict},
-    diagnosis::{self, ExportError},
+    diagnosis::ExportError,
     exporter::{Exporter, Outcome},
     outbox::{Batch, CaughtUp, Outbox, View},
+    probe::test_span,
     triage::{Fate, Request, Triage},
 };
 use crate::{
@@ -145,7 +146,7 @@ impl<H: Host> Courier<H> {
         while let Some(request) = triage.next_request() {
             let spans = match &request {
                 Request::Spans(part) => part.iter().map(|at| batch.spans[*at].clone()).collect(),
-                Request::TestSpan => vec![diagnosis::test_span(TEST_SPAN)],
+                Request::TestSpan => vec![test_span(TEST_SPAN)],
             };
             let outcome = self.exporter.export(spans).await;
             triage.record(outcome.verdict);

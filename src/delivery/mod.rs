@@ -9,5 +9,6 @@ pub mod courier;
 pub mod diagnosis;
 pub mod exporter;
 pub mod outbox;
+pub mod probe;
 pub mod transport;
 pub mod triage;

@@ -24,11 +24,7 @@ use crate::{
     lifecycle::observe,
     observed::family::Family,
     telemetry::span_data,
-    trace::{
-        budget::{Ledger, Quota},
-        span::Span,
-        timeline,
-    },
+    trace::{budget::Quota, ledger::Ledger, span::Span, timeline},
 };
 
 const MAX_HELD_SPANS: usize = 10_000;

@@ -3,7 +3,7 @@
 use k8s_openapi::api::core::v1::{Container, EnvVar};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
-use super::{container::Injection, inherited::Inherited, role};
+use super::{inherited::Inherited, injection::Injection, role};
 use crate::{
     api::{Labels, env, keys},
     trace::span::attributes,

@@ -3,35 +3,18 @@
 use k8s_openapi::api::core::v1::{Container, EnvVar, EnvVarSource, SecretKeySelector};
 
 use super::{
-    Subject, attributes,
-    files::Files,
-    flags,
-    inherited::Inherited,
+    attributes, flags,
+    injection::Injection,
     protocol::{self, HOST_IP, Protocol},
     role::Role,
-    settings::Settings,
 };
-use crate::{
-    api::{Labels, env},
-    trace::sampler::Sampler,
-};
+use crate::{api::env, trace::sampler::Sampler};
 
 pub const ENDPOINT: &str = "OTEL_EXPORTER_OTLP_ENDPOINT";
 pub const TRACES_ENDPOINT: &str = "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT";
 const PROTOCOL: &str = "OTEL_EXPORTER_OTLP_PROTOCOL";
 const TRACES_PROTOCOL: &str = "OTEL_EXPORTER_OTLP_TRACES_PROTOCOL";
 const HOST_IP_HELPER: &str = "TRAINTRACE_HOST_IP";
-
-pub struct Injection<'a> {
-    pub settings: &'a Settings,
-    pub files: &'a Files<'a>,
-    pub subject: &'a Subject<'a>,
-    pub role: &'a Role,
-    /// The pod's.
-    pub labels: &'a Labels,
-    /// The OpenTelemetry Operator will look at this pod too.
-    pub shares_with_operator: bool,
-}
 
 impl Injection<'_> {
     pub fn apply(&self, container: &mut Container) -> Vec<String> {
@@ -65,11 +48,6 @@ impl Injection<'_> {
         env::set(container, variables);
         attributes::merge(container, self);
         warnings
-    }
-
-    pub fn user_sets(&self, container: &Container, name: &str) -> bool {
-        env::find(container, name).is_some()
-            || Inherited::provides(self.subject.inherited, container, name) == Some(true)
     }
 
     fn own_endpoint(&self, container: &Container) -> Option<&'static str> {

@@ -6,24 +6,28 @@ use k8s_openapi::{api::core::v1::PodSpec, apimachinery::pkg::apis::meta::v1::Obj
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Subject, attributes,
+    attributes,
     inherited::Inherited,
+    injector,
     settings::{Defaults, Policies, Settings},
+    subject::{self, Subject},
 };
 use crate::{
     api::{
-        record::{Attributes, Origin, Warning},
+        record::{Origin, Warning},
         redact,
         seen_train_job::SeenTrainJob,
         trainjob::TrainJobSpec,
     },
     trace::{
-        context::TraceContext,
         origin::{self, Carrier, Wishes},
         sampler::Sampler,
         span::attributes::RUNTIME,
     },
 };
+
+#[doc(hidden)]
+pub use crate::released::job::*;
 
 pub const INVALID_SETTINGS: &str = "InvalidTracingSettings";
 
@@ -54,18 +58,6 @@ pub struct Place<'a> {
     pub replicated_job: &'a str,
     pub attempt: u32,
     pub job_name: Option<&'a str>,
-}
-
-/// A pod's part in a TrainJob.
-pub struct Training<'a> {
-    pub name: &'a str,
-    pub uid: &'a str,
-    pub replicated_job: &'a str,
-    pub job_name: Option<&'a str>,
-    pub context: Option<TraceContext>,
-    pub tracestate: &'a str,
-    pub baggage: &'a str,
-    pub attributes: &'a Attributes,
 }
 
 impl JobTracing {
@@ -113,7 +105,7 @@ impl JobTracing {
 
     pub fn inject(&self, job: &SeenTrainJob, place: &Place, meta: &mut ObjectMeta, spec: &mut PodSpec) -> Vec<String> {
         let Some(origin) = &self.origin else { return Vec::new() };
-        let training = Training {
+        let training = subject::Training {
             name: &job.key.name,
             uid: &job.uid,
             replicated_job: place.replicated_job,
@@ -130,7 +122,7 @@ impl JobTracing {
             inherited: Some(&self.inherited),
             instrumented_namespace: self.instrumented_namespace,
         };
-        super::pod(meta, spec, &self.settings, &subject)
+        injector::pod(meta, spec, &self.settings, &subject)
     }
 
     pub fn is_on(&self) -> bool {

@@ -1,6 +1,6 @@
 //! What a pod is for, which decides its service name, its target containers and its flags.
 
-use super::Subject;
+use super::subject::Subject;
 use crate::api::{Labels, env, keys};
 
 const SCHEDULER: &str = "inference-scheduler";

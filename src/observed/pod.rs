@@ -8,9 +8,8 @@ use serde::Deserialize;
 
 use super::event::SeenEvent;
 use crate::api::{
-    keys,
+    devices, keys,
     object::{Key, Meta, WireCondition, condition},
-    quantity,
 };
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -208,7 +207,7 @@ impl From<Wire> for SeenPod {
             gpus: spec
                 .containers
                 .iter()
-                .map(|container| quantity::gpus(&container.resources.limits))
+                .map(|container| devices::gpus(&container.resources.limits))
                 .fold(0, i64::saturating_add),
             created: meta.creation_timestamp,
             scheduled: spec.node_name.as_ref().map(|_| placed.unwrap_or(meta.creation_timestamp)),

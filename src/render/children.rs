@@ -14,11 +14,12 @@ use ring::digest::SHA1_FOR_LEGACY_USE_ONLY;
 use serde_json::json;
 
 use super::{
+    child::Child,
     digest::{self, hex},
     patches::{extend, merge_metadata},
     policy, progress,
     snapshot::Decisions,
-    supporting::{self, Child},
+    supporting,
     workload::{Group, Workload},
 };
 use crate::{

@@ -3,11 +3,11 @@
 use std::collections::{BTreeMap, HashMap};
 
 use k8s_openapi::api::core::v1::{Container, PodSpec};
-use serde_json::{Value, json};
+use serde_json::json;
 
-use super::workload::{Group, Workload};
+use super::workload::{Gang, Group, Workload};
 use crate::api::{
-    kind::{self, Kind},
+    kind,
     problem::{Problem, require},
     quantity,
     runtime::PodGroupPolicy,
@@ -16,14 +16,6 @@ use crate::api::{
 const VOLCANO_QUEUE: &str = "scheduling.volcano.sh/queue-name";
 
 type Amounts = BTreeMap<String, i128>;
-
-#[derive(Debug)]
-pub struct Gang {
-    pub kind: Kind,
-    pub spec: Value,
-    /// They must exist before the job is launched.
-    pub priority_classes: Vec<String>,
-}
 
 impl Gang {
     /// Marks the members' pods, and describes their PodGroup.

@@ -4,11 +4,13 @@
 //! it into objects.
 
 pub mod admission;
+pub mod child;
 pub mod children;
 pub mod digest;
 mod gang;
 pub mod kueue;
 pub mod limits;
+mod merge;
 pub mod observed_record;
 mod patches;
 pub mod policy;

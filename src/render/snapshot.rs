@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json, value::RawValue};
 
-use super::{kueue::Kept, supporting::Child, workload::Workload};
+use super::{child::Child, kueue::Kept, workload::Workload};
 use crate::{
     api::{
         self, Labels, kind, object::SeenObject, problem::Problem, reason::Obstacle, runtime::RuntimeSpec,

@@ -2,25 +2,11 @@
 
 use serde_json::{Value, json};
 
-use super::{policy, progress, snapshot::Decisions, workload::Workload};
+use super::{child::Child, policy, progress, snapshot::Decisions, workload::Workload};
 use crate::{
-    api::{
-        Labels,
-        jobset::Retention,
-        keys,
-        kind::{self, Kind},
-        seen_train_job::SeenTrainJob,
-    },
-    inject::{python, ssh},
+    api::{Labels, jobset::Retention, keys, kind, seen_train_job::SeenTrainJob},
+    inject::ssh,
 };
-
-/// An object to create.
-#[derive(Debug)]
-pub struct Child {
-    pub kind: Kind,
-    pub name: String,
-    pub body: Value,
-}
 
 /// What only the caller can supply.
 #[derive(Default)]
@@ -28,45 +14,6 @@ pub struct Credentials {
     pub ssh_private_key: String,
     pub ssh_public_key: String,
     pub progress_ca: String,
-}
-
-impl Child {
-    /// Adds the type, the name, our label and the TrainJob as owner to `body`.
-    pub fn new(job: &SeenTrainJob, kind: Kind, name: String, mut body: Value) -> Self {
-        body["apiVersion"] = kind.api_version.into();
-        body["kind"] = kind.name.into();
-        let metadata = &mut body["metadata"];
-        metadata["name"] = name.as_str().into();
-        metadata["namespace"] = json!(job.key.namespace);
-        metadata["labels"][keys::JOBSET_NAME] = json!(job.key.name);
-        metadata["ownerReferences"] = json!([{
-            "apiVersion": kind::TRAIN_JOB.api_version,
-            "kind": kind::TRAIN_JOB.name,
-            "name": job.key.name,
-            "uid": job.uid,
-            "controller": true,
-            "blockOwnerDeletion": true,
-        }]);
-        Self { kind, name, body }
-    }
-
-    pub fn config_map(job: &SeenTrainJob, name: String, data: Labels) -> Self {
-        Self::new(job, kind::CONFIG_MAP, name, json!({"data": data}))
-    }
-
-    pub fn python_bootstrap(job: &SeenTrainJob) -> Self {
-        Self::config_map(job, python::config_map_name(&job.key.name), python::files())
-    }
-
-    /// Blocking an owner's deletion takes a permission on TrainJobs that observe mode does without.
-    pub fn without_blocking_deletion(mut self) -> Self {
-        self.body["metadata"]["ownerReferences"][0]["blockOwnerDeletion"] = false.into();
-        self
-    }
-
-    pub fn is_owned(&self) -> bool {
-        self.body["metadata"].get("ownerReferences").is_some()
-    }
 }
 
 pub fn service(job: &SeenTrainJob, workload: &Workload) -> Option<Child> {

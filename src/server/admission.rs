@@ -9,8 +9,8 @@ use k8s_openapi::{api::core::v1::PodSpec, apimachinery::pkg::apis::meta::v1::Obj
 use serde_json::{Value, json};
 
 use super::{
+    body::read_body,
     patch::{self, Change},
-    read_body,
 };
 use crate::{
     api::{keys, object::Key, to_json},

@@ -3,23 +3,18 @@
 pub mod admin;
 pub mod admission;
 pub mod authority;
+mod body;
 pub mod patch;
 mod progress;
 mod tls;
 
-use std::{sync::Arc, time::Duration};
+use std::sync::Arc;
 
 use anyhow::Context;
-use axum::{
-    Router,
-    body::{Body, Bytes, HttpBody},
-    routing::post,
-};
+use axum::{Router, routing::post};
 use tokio::net::TcpListener;
 
 use crate::controller::{config::HttpsConfig, operator::Operator};
-
-const BODY_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// Returns once we have a certificate and are listening.
 pub async fn start(operator: Arc<Operator>, config: &HttpsConfig) -> anyhow::Result<()> {
@@ -36,18 +31,4 @@ pub async fn start(operator: Arc<Operator>, config: &HttpsConfig) -> anyhow::Res
     }
     tokio::spawn(tls::serve(listener, tls::acceptor(operator.authority.clone())?, router.with_state(operator)));
     Ok(())
-}
-
-/// `None` if the body is over the limit. One whose length says that it is over 1 MiB as well is not read at all.
-async fn read_body(body: Body, limit: usize) -> Option<Bytes> {
-    // A client that is cut off while it writes never sees our answer.
-    let most = limit.max(1 << 20);
-    if body.size_hint().lower() > most as u64 {
-        return None;
-    }
-    tokio::time::timeout(BODY_TIMEOUT, axum::body::to_bytes(body, most))
-        .await
-        .ok()?
-        .ok()
-        .filter(|body| body.len() <= limit)
 }

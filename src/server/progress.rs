@@ -12,7 +12,7 @@ use k8s_openapi::api::authentication::v1::TokenReview;
 use serde::{Deserialize, de::IgnoredAny};
 use serde_json::json;
 
-use super::read_body;
+use super::body::read_body;
 use crate::{
     api::{self, kind, object::Key, status::TrainerStatus},
     cluster::client::{ApiError, Patch},

@@ -3,6 +3,7 @@
 pub mod budget;
 pub mod context;
 pub mod ids;
+pub(crate) mod ledger;
 pub mod origin;
 mod pod_spans;
 pub mod sampler;

@@ -4,7 +4,7 @@ use proptest::prelude::*;
 use serde_json::{Value, json};
 
 use super::{
-    budget::Ledger,
+    ledger::Ledger,
     origin::{self, Carrier, Wishes},
     sampler::Sampler,
     span::{Span, attributes, names},

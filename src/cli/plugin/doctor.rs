@@ -3,14 +3,15 @@
 use std::process::ExitCode;
 
 use k8s_openapi::api::coordination::v1::Lease;
-use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::{
-    Output,
+    finding::{Finding, Grade},
     lookup::Lookup,
+    output::Output,
     probe_pod,
-    screen::{self, BAD, DIM, GOOD, WARY},
+    screen::{BAD, DIM, GOOD, WARY},
+    text,
 };
 use crate::{
     api::{self, Labels, crd, keys, kind, object::SeenObject},
@@ -20,7 +21,8 @@ use crate::{
     delivery::{
         config::{Environment, ExportConfig},
         courier::Rejections,
-        diagnosis::{self, Cause, ExportError},
+        diagnosis::{Cause, ExportError},
+        probe::probe,
     },
     inject::{
         protocol::Protocol,
@@ -47,51 +49,6 @@ pub struct Doctor {
     output: Output,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Grade {
-    Ok,
-    Warn,
-    Fail,
-    Skipped,
-}
-
-#[derive(Debug, Serialize)]
-pub struct Finding {
-    status: Grade,
-    cause: Value,
-    message: String,
-    fix: Option<String>,
-}
-
-impl Finding {
-    pub fn new(status: Grade, message: impl Into<String>) -> Self {
-        Self { status, cause: Value::Null, message: message.into(), fix: None }
-    }
-
-    pub fn because(self, cause: impl Serialize, fix: &str) -> Self {
-        Self { cause: json!(cause), fix: Some(fix.into()), ..self }
-    }
-
-    pub fn of_probe(outcome: Result<String, ExportError>, endpoint: &str) -> Self {
-        outcome.map_or_else(Self::from, |trace_id| {
-            Self::new(Grade::Ok, format!("{endpoint} accepted a span, in trace {trace_id}"))
-        })
-    }
-
-    fn or_unknown(finding: anyhow::Result<Self>) -> Self {
-        finding.unwrap_or_else(|error| {
-            Self::new(Grade::Fail, format!("{error:#}")).because("api", "Check your kubeconfig and permissions.")
-        })
-    }
-}
-
-impl From<ExportError> for Finding {
-    fn from(error: ExportError) -> Self {
-        Self::new(Grade::Fail, error.message).because(error.cause, error.cause.fix())
-    }
-}
-
 impl Doctor {
     pub async fn execute(&self, lookup: &Lookup) -> anyhow::Result<ExitCode> {
         let report = lookup.report();
@@ -115,7 +72,7 @@ impl Doctor {
         let checks = [
             ("crds", Finding::or_unknown(crds)),
             ("operator", Finding::or_unknown(operator)),
-            ("kueue", Finding::or_unknown(super::kueue::check(lookup).await)),
+            ("kueue", Finding::or_unknown(kueue(lookup).await)),
             ("export", export(report.as_ref())),
             ("settings", Finding::or_unknown(resolved.map(|resolved| settings(&resolved, &layers)))),
             ("local-span", local),
@@ -161,7 +118,7 @@ impl Doctor {
             Some(Err(why)) => return ExportError::of_config(why).into(),
             None => return Finding::new(Grade::Skipped, "no endpoint is known; give --endpoint"),
         };
-        let mut finding = Finding::of_probe(diagnosis::probe(&config).await, &config.endpoint());
+        let mut finding = Finding::of_probe(probe(&config).await, &config.endpoint());
         // A laptop is not expected to reach the cluster's own collector.
         if finding.status == Grade::Fail && !was_asked {
             finding.status = Grade::Warn;
@@ -312,6 +269,24 @@ fn describe(name: &str, finding: &Finding) -> String {
         Grade::Skipped => ("skip", DIM),
     };
     let fix = finding.fix.iter().map(|fix| format!("cause: {}. {fix}", finding.cause.as_str().unwrap_or_default()));
-    let lines: Vec<_> = finding.message.lines().map(screen::inert).chain(fix).collect();
+    let lines: Vec<_> = finding.message.lines().map(text::inert).chain(fix).collect();
     format!("{style}{word:<4}{style:#}  {name:<10}  {}\n", lines.join(&format!("\n{:18}", "")))
+}
+
+/// Whether Kueue has what it needs to stay up beside our CRDs.
+async fn kueue(lookup: &Lookup) -> anyhow::Result<Finding> {
+    let (kueue, job_sets) =
+        tokio::try_join!(lookup.cluster.serves(kind::WORKLOAD), lookup.cluster.serves(kind::JOB_SET))?;
+    Ok(match (kueue, job_sets) {
+        (false, _) => Finding::new(Grade::Skipped, "Kueue is not installed"),
+        (true, true) => Finding::new(Grade::Ok, "Kueue is installed, with the JobSet CRD that it watches"),
+        (true, false) => Finding::new(
+            Grade::Fail,
+            "the JobSet CRD is missing, so a Kueue that manages TrainJobs exits, and its webhooks then refuse every Job",
+        )
+        .because(
+            "no-jobset-crd",
+            "Upgrade the chart with --set kueue.jobSetCRD=null, or create charts/traintrace/files/jobset-stand-in.json.",
+        ),
+    })
 }

@@ -2,7 +2,7 @@
 
 use std::{io::IsTerminal, time::Duration};
 
-use super::{Output, explanation::Explanation, lookup::Lookup, screen};
+use super::{explanation::Explanation, lookup::Lookup, output::Output, screen};
 use crate::{api::record::Failure, cli::print, cluster::time::now, observed::family::Family};
 
 const LOG_LINES: usize = 8;

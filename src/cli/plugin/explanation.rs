@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use serde::Serialize;
 use serde_json::{Map, Value};
 
-use super::screen::duration;
+use super::text::duration;
 use crate::{
     api::{
         record::{Failure, Origin, Record, Stall, State, Totals, Wait, Warning},

@@ -2,13 +2,9 @@
 
 use std::collections::HashMap;
 
-use super::{
-    doctor::{Finding, Grade},
-    lookup::{Lookup, SELECTOR_VALUES},
-};
 use crate::{
     api::{kind, object::Key, seen_workload::SeenWorkload},
-    cluster::client::{self, Cluster, unless},
+    cluster::client::{self, Cluster, SELECTOR_VALUES, unless},
 };
 
 /// The Workloads of these jobs, by the job's UID.
@@ -40,22 +36,4 @@ async fn of_jobs(cluster: &Cluster, namespace: &str, uids: &[&str]) -> client::R
         found.extend(listed.into_iter().map(|workload| (workload.owner_uid.clone(), workload)));
     }
     Ok(found)
-}
-
-/// Whether Kueue has what it needs to stay up beside our CRDs.
-pub async fn check(lookup: &Lookup) -> anyhow::Result<Finding> {
-    let (kueue, job_sets) =
-        tokio::try_join!(lookup.cluster.serves(kind::WORKLOAD), lookup.cluster.serves(kind::JOB_SET))?;
-    Ok(match (kueue, job_sets) {
-        (false, _) => Finding::new(Grade::Skipped, "Kueue is not installed"),
-        (true, true) => Finding::new(Grade::Ok, "Kueue is installed, with the JobSet CRD that it watches"),
-        (true, false) => Finding::new(
-            Grade::Fail,
-            "the JobSet CRD is missing, so a Kueue that manages TrainJobs exits, and its webhooks then refuse every Job",
-        )
-        .because(
-            "no-jobset-crd",
-            "Upgrade the chart with --set kueue.jobSetCRD=null, or create charts/traintrace/files/jobset-stand-in.json.",
-        ),
-    })
 }

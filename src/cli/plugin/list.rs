@@ -4,9 +4,10 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use super::{
-    Output,
     lookup::{Lookup, Story},
+    output::Output,
     screen::{self, BOLD},
+    text,
 };
 use crate::{
     api::record::{Record, State},
@@ -68,8 +69,8 @@ impl List {
         let now = now();
         let row = |row: &Row| {
             let (age, cause) = (
-                screen::duration(now.duration_since(row.since).as_secs_f64()),
-                shortened(screen::inert(row.cause.as_deref().unwrap_or_default())),
+                text::duration(now.duration_since(row.since).as_secs_f64()),
+                shortened(text::inert(row.cause.as_deref().unwrap_or_default())),
             );
             line(
                 [&row.namespace, &row.name, row.state.name(), &age, row.trace_id.as_deref().unwrap_or("-"), &cause],

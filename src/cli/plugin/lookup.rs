@@ -13,7 +13,7 @@ use crate::{
         record::{Origin, Record},
         seen_train_job::SeenTrainJob,
     },
-    cluster::client::{Cluster, unless},
+    cluster::client::{Cluster, SELECTOR_VALUES, unless},
     controller::public::{self, Report},
     observed::{event::SeenEvent, family::Family, job::SeenJob, pod::SeenPod},
     render::{
@@ -22,9 +22,6 @@ use crate::{
     },
     trace::context::TraceContext,
 };
-
-/// How many values go into one label selector, which travels in the URL.
-pub const SELECTOR_VALUES: usize = 100;
 
 pub struct Lookup {
     pub cluster: Cluster,

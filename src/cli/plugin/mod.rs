@@ -3,17 +3,20 @@
 mod doctor;
 mod explain;
 mod explanation;
+mod finding;
 mod kueue;
 mod list;
 mod lookup;
+mod output;
 mod probe_pod;
 mod screen;
 mod submit;
+mod text;
 
 use std::{process::ExitCode, time::Duration};
 
 use anyhow::Context;
-use clap::{CommandFactory, Parser, Subcommand, ValueEnum};
+use clap::{CommandFactory, Parser, Subcommand};
 
 use self::lookup::Lookup;
 use super::{connect::Connection, print};
@@ -60,13 +63,6 @@ enum Command {
         #[arg(allow_hyphen_values = true, trailing_var_arg = true)]
         words: Vec<String>,
     },
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, ValueEnum)]
-enum Output {
-    #[default]
-    Text,
-    Json,
 }
 
 impl Plugin {

@@ -8,7 +8,7 @@ use serde_json::json;
 use tokio::time::sleep;
 
 use super::{
-    doctor::{Finding, Grade},
+    finding::{Finding, Grade},
     lookup::Lookup,
 };
 use crate::{

@@ -4,7 +4,10 @@ use anstyle::{AnsiColor, Style};
 use jiff::Timestamp;
 use opentelemetry::SpanId;
 
-use super::explanation::Explanation;
+use super::{
+    explanation::Explanation,
+    text::{duration, inert},
+};
 use crate::{
     api::record::State,
     trace::span::{Span, attributes, names},
@@ -166,21 +169,4 @@ impl<'a> Waterfall<'a> {
         let (label, bar) = (format!("{:indent$}{label}", "", indent = 2 * depth), format!("{:from$}{bar}", ""));
         format!("{label:<26.26} {style}{bar:<BAR_WIDTH$}{style:#} {took:>7}  {}", inert(&note)).trim_end().into()
     }
-}
-
-pub fn duration(seconds: f64) -> String {
-    let whole = seconds.max(0.0) as u64;
-    match whole {
-        0 if seconds < 0.05 => "<1s".into(),
-        0..10 => format!("{seconds:.1}s"),
-        10..120 => format!("{whole}s"),
-        120..3600 => format!("{}m{:02}s", whole / 60, whole % 60),
-        3600..172_800 => format!("{}h{:02}m", whole / 3600, whole % 3600 / 60),
-        _ => format!("{}d{:02}h", whole / 86_400, whole % 86_400 / 3600),
-    }
-}
-
-/// Others' text, such as a pod's log, must not be able to drive the terminal.
-pub fn inert(text: &str) -> String {
-    anstream::adapter::strip_str(text).to_string().chars().map(|c| if c.is_control() { ' ' } else { c }).collect()
 }

@@ -12,7 +12,7 @@ use tokio::time::{Instant, sleep};
 use super::{
     explanation::Explanation,
     lookup::{Lookup, Story},
-    screen,
+    text,
 };
 use crate::{
     api::{
@@ -152,7 +152,7 @@ async fn announce_trace(lookup: &Lookup, job: &Key) -> anyhow::Result<()> {
     match origin.as_ref().and_then(|origin| origin.as_ref()?.parent()) {
         Some(parent) if parent.is_sampled() => print(&format!(
             "trace: {}\n",
-            screen::inert(&lookup.link(&parent.trace_id.to_string()).unwrap_or(parent.trace_id.to_string()))
+            text::inert(&lookup.link(&parent.trace_id.to_string()).unwrap_or(parent.trace_id.to_string()))
         ))?,
         Some(parent) => print(&format!("trace: {} (not sampled)\n", parent.trace_id))?,
         None if origin.is_some() => print("trace: none, as tracing is off for this job\n")?,
@@ -176,7 +176,7 @@ async fn follow(lookup: &Lookup, job: &Key) -> anyhow::Result<State> {
                     print(&format!(
                         "{}: {}\n",
                         job.key.name,
-                        screen::inert(&Explanation::new(&family, record, now()).verdict)
+                        text::inert(&Explanation::new(&family, record, now()).verdict)
                     ))?;
                 }
                 if state.is_final() {

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use crate::{
     api::{env, keys},
-    inject::{self, Subject, settings::Defaults},
+    inject::{self, settings::Defaults, subject::Subject},
     testing::{from, seeded},
 };
 

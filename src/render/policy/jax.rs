@@ -2,7 +2,7 @@
 
 use k8s_openapi::api::core::v1::EnvVar;
 
-use super::{Nodes, PORT, rank};
+use super::nodes::{Nodes, PORT, rank};
 use crate::api::env::literal;
 
 pub(super) fn variables(nodes: &Nodes) -> Vec<EnvVar> {

@@ -4,42 +4,37 @@
 
 mod jax;
 mod mpi;
+mod nodes;
 mod open_mpi;
 mod torch;
 mod torchtune;
+mod variables;
 mod xgboost;
 
 #[cfg(test)]
 mod examples;
 
-use k8s_openapi::api::core::v1::{ContainerPort, EnvVar, PodSpec, ResourceRequirements};
-pub(super) use mpi::finish_launcher;
-pub use mpi::{hostfile_name, ssh_secret_name};
+use k8s_openapi::api::core::v1::{ContainerPort, PodSpec};
 
-use super::workload::{Group, Workload};
+use self::{
+    nodes::{Nodes, PORT},
+    variables::{Winner, set_variables},
+};
+use super::workload::Workload;
 use crate::{
     api::{
-        devices::Devices,
         env, keys,
         problem::{Problem, require},
-        quantity,
         runtime::MlPolicy,
         trainjob::{TrainJobSpec, Trainer},
     },
     inject::inherited::Inherited,
 };
 
-const PORT: i32 = 29500;
-const PREFIXES: [&str; 4] = ["PET_", "JAX_", "DMLC_", "OMPI_MCA_"];
+pub(super) use mpi::finish_launcher;
+pub use mpi::{hostfile_name, ssh_secret_name};
 
-/// The trainer's pods, as a framework sees them.
-struct Nodes {
-    count: i32,
-    /// The first one's address.
-    head: String,
-    devices: Devices,
-    cpus: i64,
-}
+const PREFIXES: [&str; 4] = ["PET_", "JAX_", "DMLC_", "OMPI_MCA_"];
 
 pub fn apply(workload: &mut Workload, policy: &MlPolicy, spec: &TrainJobSpec) -> Result<(), Problem> {
     let MlPolicy { torch, mpi, jax, xgboost, flux, num_nodes: _ } = policy;
@@ -89,82 +84,10 @@ pub(super) fn masked_variables(pod: &PodSpec, inherited: &Inherited) -> Vec<Stri
     warnings
 }
 
-impl Nodes {
-    /// With no trainer, these are what Kubeflow Trainer assumes: one pod, of the replicated job `node`.
-    fn of(workload: &Workload) -> Self {
-        let trainer = workload.trainer();
-        let name = trainer.map_or(keys::NODE, |trainer| &trainer.name);
-        let resources = workload.groups.iter().find(|group| group.name == name).map(resources).unwrap_or_default();
-        let lists = [&resources.requests, &resources.limits].into_iter().flatten();
-        Self {
-            count: trainer.map_or(1, |trainer| trainer.pods),
-            head: workload.hostname(name, 0, 0),
-            devices: Devices::of(&resources),
-            cpus: lists.filter_map(|list| quantity::units(list.get("cpu")?)).find(|cpus| *cpus > 0).unwrap_or(1),
-        }
-    }
-}
-
-fn resources(group: &Group) -> ResourceRequirements {
-    let container = env::containers(&group.pod).find(|container| container.name == keys::NODE);
-    container.and_then(|container| container.resources.clone()).unwrap_or_default()
-}
-
-fn rank(name: &str) -> EnvVar {
-    env::from_field(name, env::COMPLETION_INDEX_PATH)
-}
-
-/// Whose value a variable takes when the template has one already.
-#[derive(Clone, Copy, PartialEq)]
-enum Winner {
-    Policy,
-    Template,
-}
-
-/// Sets the variables in a replicated job's container, and warns of each that the template has another value for.
-fn set_variables(workload: &mut Workload, (group, name): (&str, &str), variables: &[EnvVar], winner: Winner) {
-    let Some(container) = workload.group(group).and_then(|group| group.container(name)) else { return };
-    let mut disputed = Vec::new();
-    for ours in variables {
-        let differs = env::find(container, &ours.name).is_some_and(|theirs| theirs != ours);
-        disputed.extend(differs.then_some(ours.name.as_str()));
-        if !differs || winner == Winner::Policy {
-            env::set(container, [ours.clone()]);
-        }
-    }
-    if !disputed.is_empty() {
-        let outcome = match winner {
-            Winner::Policy => "the runtime's mlPolicy replaces them",
-            Winner::Template => "with no spec.trainer, they beat those of the runtime's mlPolicy",
-        };
-        workload.without_effect.push(format!(
-            "Container {name} of replicated job {group} has its own values for {}; as in Kubeflow Trainer, {outcome}.",
-            disputed.join(", ")
-        ));
-    }
-}
-
 fn open_port(workload: &mut Workload) {
     let Some(container) = workload.trainer_container() else { return };
     let ports = container.ports.get_or_insert_default();
     if ports.iter().all(|port| port.container_port != PORT) {
         ports.push(ContainerPort { container_port: PORT, ..ContainerPort::default() });
     }
-}
-
-fn reserve(trainer: &Trainer, ours: &[EnvVar]) -> Result<(), Problem> {
-    for EnvVar { name, .. } in &trainer.env {
-        require!(
-            ours.iter().all(|reserved| reserved.name != *name),
-            "spec.trainer.env sets {name}, which is reserved for the runtime's mlPolicy; remove it"
-        );
-    }
-    Ok(())
-}
-
-/// The warning for a policy that has to state a number of processes, and cannot count the devices.
-fn uncounted(assumption: &str) -> String {
-    format!(
-        "The devices behind a claim or a GPU share cannot be counted, so {assumption}; set spec.trainer.numProcPerNode."
-    )
 }

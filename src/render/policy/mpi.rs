@@ -7,7 +7,11 @@ use k8s_openapi::{
     apimachinery::pkg::util::intstr::IntOrString,
 };
 
-use super::{Winner, open_mpi, reserve, resources, set_variables, uncounted};
+use super::{
+    nodes::{resources, uncounted},
+    open_mpi,
+    variables::{Winner, reserve, set_variables},
+};
 use crate::{
     api::{
         devices::Devices,

@@ -2,7 +2,11 @@
 
 use k8s_openapi::{api::core::v1::EnvVar, apimachinery::pkg::util::intstr::IntOrString};
 
-use super::{Nodes, PORT, Winner, rank, reserve, set_variables, torchtune};
+use super::{
+    nodes::{Nodes, PORT, rank},
+    torchtune,
+    variables::{Winner, reserve, set_variables},
+};
 use crate::{
     api::{
         devices::Devices,

@@ -1,6 +1,6 @@
 //! torchtune: picks the recipe and config that suit the job's size and fine-tuning method.
 
-use super::{Nodes, PORT, uncounted};
+use super::nodes::{Nodes, PORT, uncounted};
 use crate::{
     api::{
         devices::Devices,

@@ -2,7 +2,10 @@
 
 use k8s_openapi::{api::core::v1::EnvVar, apimachinery::pkg::util::intstr::IntOrString};
 
-use super::{Nodes, PORT, rank, reserve, uncounted};
+use super::{
+    nodes::{Nodes, PORT, rank, uncounted},
+    variables::reserve,
+};
 use crate::{
     api::{devices::Devices, env::literal, problem::Problem, trainjob::Trainer},
     render::workload::Workload,
