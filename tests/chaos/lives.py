@@ -99,6 +99,8 @@ class Life:
     outcome: str = "Complete"
     jobs: int = 1
     """How many Jobs it takes from start to finish, each with a launch span."""
+    remade: int = 0
+    """How many of them a resume makes anew, within the same launch."""
     spells: int = 0
     deadline: int | None = None
 
@@ -129,7 +131,7 @@ LIVES = [
     Life("restarted", _restarted, "retrying", jobs=2),
     Life("crashing", _crashing),
     Life("unschedulable", _unschedulable),
-    Life("preempted", _preempted, spells=2),
+    Life("preempted", _preempted, remade=1, spells=2),
     Life("late", _queued, outcome="Failed", spells=1, deadline=2),
     Life("staged", _staged, "staged", jobs=3),
 ]

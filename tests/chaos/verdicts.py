@@ -40,7 +40,7 @@ def check(kube: Kube, played: list[Played], collector: Collector, etcd_url: str)
         created, launches = made[job.name], job.life.jobs
         if job.life.deadline:  # It can pass while no operator is there to launch the job.
             created, launches = max(created, 1), len(status["traintrace"].get("launches", []))
-        assert created == job.life.jobs, f"{job.name} had {created} Jobs"
+        assert created == job.life.jobs + job.life.remade, f"{job.name} had {created} Jobs"
         assert found == [1, 1, launches, job.life.spells], (job.name, names, status)
         if job.life.outcome == "Complete":
             assert min(names["pod node-0"], names["pod node-1"]) >= 1, job.name
