@@ -176,7 +176,7 @@ def test_unrelated_config_maps_and_pods_cost_no_memory(kube, operator, settle):
     kube.delete("ConfigMap")
 
 
-def test_writes_that_a_flood_puts_off_are_all_made(kube, operator):
+def test_no_write_is_lost_in_a_flood(kube, operator):
     kube.create(runtime())
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(kube.create, [trainjob(f"flood-{n}") for n in range(150)]))
