@@ -108,10 +108,12 @@ class Faults:
 
     def leader_frozen(self) -> None:
         frozen = self._leader(self.replicas)
+        # If it was losing its Lease already, it exits at once and another process takes its place.
+        process = frozen.process
         frozen.freeze()
         self._leader([each for each in self.replicas if each is not frozen])
         frozen.thaw()
-        assert frozen.process.wait(60) != 0
+        assert process.wait(60) != 0
 
     def collector_refuses(self) -> None:
         self.collector.refuse = 503
