@@ -107,12 +107,7 @@ impl<'a> Children<'a> {
             return Ok(());
         }
         // An earlier try succeeded without our hearing of it.
-        self.cluster
-            .get::<SeenJob>(kind::JOB, self.namespace(), &name)
-            .await?
-            .into_iter()
-            .for_each(|existing| self.remember(existing));
-        Err(Error::Unsettled)
+        self.catch_up(&name).await
     }
 
     pub async fn suspend(&self, child: &SeenJob, suspend: bool) -> Result<(), Error> {
@@ -121,9 +116,14 @@ impl<'a> Children<'a> {
         if !suspend {
             let started_for = self.job.generation.to_string();
             patch["metadata"]["annotations"] = json!({keys::LAUNCHED_AT: now(), keys::STARTED_FOR: started_for});
+            // Resuming it twice would move the time of its launch, which may have been exported.
+            patch["metadata"]["resourceVersion"] = child.version.to_string().into();
         }
         let patched =
             self.cluster.patch::<SeenJob>(kind::JOB, self.namespace(), &child.name, Patch::Merge, &patch).await;
+        if patched.as_ref().is_err_and(|error| error.code() == Some(409)) {
+            return self.catch_up(&child.name).await;
+        }
         unless(&[404], patched)?.into_iter().for_each(|patched| self.remember(patched));
         Ok(())
     }
@@ -163,6 +163,13 @@ impl<'a> Children<'a> {
             Err(error) if error.is_already_exists() => self.check_taken(&child).await,
             Err(error) => Err(self.refusal(&child, error)),
         }
+    }
+
+    /// Reads a Job that the cache is behind on, and calls for another pass.
+    async fn catch_up(&self, name: &str) -> Result<(), Error> {
+        let live = self.cluster.get::<SeenJob>(kind::JOB, self.namespace(), name).await?;
+        live.into_iter().for_each(|live| self.remember(live));
+        Err(Error::Unsettled)
     }
 
     /// `None` if the name is taken.

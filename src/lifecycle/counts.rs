@@ -59,3 +59,37 @@ pub fn is_released(group: &GroupShape, shape: &Shape, counts: &[JobCounts]) -> b
         })
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::testing::from;
+
+    #[test]
+    fn a_dependency_is_met_once_all_of_its_jobs_have_got_that_far() {
+        // Of two Jobs, how many are ready, have succeeded and have failed.
+        let cases = [
+            ("Ready", [1, 0, 0], false),
+            ("Ready", [2, 0, 0], true),
+            ("Ready", [1, 1, 0], true),
+            ("Ready", [1, 0, 1], true),
+            ("Complete", [1, 1, 0], false),
+            ("Complete", [0, 1, 1], false),
+            ("Complete", [0, 2, 0], true),
+        ];
+        for (status, [ready, succeeded, failed], expected) in cases {
+            let group = |name: &str, needs| GroupShape {
+                name: name.into(),
+                replicas: 2,
+                depends_on: from(needs),
+                digest: String::new(),
+            };
+            let shape = Shape { groups: vec![group("first", json!([]))], ..Shape::default() };
+            let next = group("next", json!([{"name": "first", "status": status}]));
+            let counts = [JobCounts { ready, succeeded, failed, ..JobCounts::default() }];
+            assert_eq!(is_released(&next, &shape, &counts), expected, "{status} {counts:?}");
+        }
+    }
+}
