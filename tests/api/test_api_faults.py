@@ -14,6 +14,7 @@ from harness.trainjobs import (
     launch,
     no_pod_runs,
     reach,
+    resume,
     submit,
     trace_id,
 )
@@ -233,3 +234,17 @@ def test_a_call_that_is_never_answered_is_given_up_and_made_again(kube, start_op
     finally:
         over.set()
     assert len(proxy.sent("POST", "jobs")) == 2
+
+
+def test_a_resume_whose_reply_is_lost_is_not_made_again(bed, kube, start_operator, proxy):
+    start_operator(via=proxy)
+    launch(kube, trainjob(suspend=True))
+    counts(kube, suspended=1)
+    audit = bed.audit()
+    with proxy.stale("jobs"):
+        proxy.intercept = once(LoseReply(), "PATCH", "jobs")
+        resume(kube)
+        kube.wait("TrainJob", "train", lambda job: record(job)["launches"])
+    assert (
+        sum((w.verb, w.resource, w.status) == ("patch", "jobs", 200) for w in audit.writes()) == 1
+    )
