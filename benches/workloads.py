@@ -185,6 +185,7 @@ def freshness(contender: Contender, rate: int) -> Turns:
         for name in watched:
             client.submit(name)
             jobs.wait(job_of(name))
+            client.advance(name, "active")
         ring.settle()
         shown = ring.stack.enter_context(
             closing(Sightings(ring.kube, "TrainJob", SHOWN_AS["ready"]))

@@ -158,6 +158,8 @@ mod tests {
     fn each_second_goes_to_the_phase_that_held_the_job_up() {
         let (plain, mut unpullable) = (|| pod(0, 10, &[(0, 20)]), pod(0, 10, &[]));
         unpullable.containers[0].waiting = Some(Waiting { reason: "ImagePullBackOff".into(), ..Waiting::default() });
+        let mut two_containers = plain();
+        two_containers.containers.extend(pod(0, 10, &[(0, 30)]).containers);
         // Scheduling, pulling, initializing, running and lost.
         let cases = [
             ("no pod", vec![], None, [100, 0, 0, 0, 0]),
@@ -165,6 +167,8 @@ mod tests {
             ("one pod", vec![plain()], None, [10, 0, 10, 80, 0]),
             ("a gap after the run", vec![ended(plain(), 60)], None, [10, 0, 10, 80, 0]),
             ("a late rank", vec![plain(), pod(1, 30, &[(0, 40)])], None, [30, 0, 10, 60, 0]),
+            ("one that never ran", vec![SeenPod { gone: Some(at(50)), ..pod(0, 10, &[]) }], None, [60, 0, 40, 0, 0]),
+            ("a late container", vec![two_containers], None, [10, 0, 20, 70, 0]),
             ("a pull that fails", vec![unpullable], None, [10, 90, 0, 0, 0]),
             ("a restart", vec![pod(0, 10, &[(0, 20), (1, 50)])], None, [10, 0, 10, 50, 30]),
             ("two restarts", vec![pod(0, 10, &[(1, 30), (2, 50)])], None, [10, 0, 0, 50, 40]),

@@ -35,7 +35,7 @@ pub fn plan(inputs: &Inputs) -> Plan {
         return Plan { status: stored.clone(), ..Plan::default() };
     }
     let before = stored.record.clone().unwrap_or_else(|| Record::open(inputs.family, None));
-    let (mut status, mut record) = (Status { record: None, ..stored.clone() }, before.clone());
+    let (mut status, mut record) = (stored.clone(), before.clone());
     if before.state.is_final() {
         status.jobs_status = counts::after_the_end(inputs.family, &record, &stored.jobs_status);
     } else {
