@@ -6300,6 +6300,124 @@ spec:
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
                     type: array
+                  findings:
+                    description: What is or was wrong, the likeliest root cause first.
+                    items:
+                      properties:
+                        attempt:
+                          default: 0
+                          format: int64
+                          minimum: 0
+                          type: integer
+                        consequence:
+                          description: It follows from another finding, and is never the one to blame.
+                          type: boolean
+                        container:
+                          type: string
+                        detail:
+                          default: ""
+                          description: What happened, without who, where and when.
+                          type: string
+                        fix:
+                          type: string
+                        id:
+                          default: ""
+                          description: Tells it from the job's other findings, for as long as it is kept.
+                          type: string
+                        kind:
+                          default: ""
+                          type: string
+                        location:
+                          description: FILE:LINE of the innermost frame of the user's own code.
+                          type: string
+                        log:
+                          description: The traceback, or the end of the container's log.
+                          type: string
+                        node:
+                          type: string
+                        pod:
+                          type: string
+                        rank:
+                          description: The process's global rank, if the evidence names one.
+                          format: int64
+                          minimum: 0
+                          type: integer
+                        since:
+                          default: "1970-01-01T00:00:00Z"
+                          format: date-time
+                          type: string
+                        stacks:
+                          description: Each distinct stack of a job that makes no progress.
+                          items:
+                            description: One stack, and the ranks that have it.
+                            properties:
+                              count:
+                                default: 0
+                                format: int64
+                                minimum: 0
+                                type: integer
+                              doing:
+                                description: What they do, such as "waits in all_reduce 2020" or "is stopped".
+                                type: string
+                              frames:
+                                description: The innermost first.
+                                items:
+                                  properties:
+                                    file:
+                                      default: ""
+                                      type: string
+                                    function:
+                                      default: ""
+                                      type: string
+                                    line:
+                                      default: 0
+                                      format: int64
+                                      minimum: 0
+                                      type: integer
+                                    own:
+                                      description: It is in the user's own code, and not in a library.
+                                      type: boolean
+                                  type: object
+                                  x-kubernetes-preserve-unknown-fields: true
+                                type: array
+                              loaderFrames:
+                                description: The stack of the DataLoader worker that they wait for.
+                                items:
+                                  properties:
+                                    file:
+                                      default: ""
+                                      type: string
+                                    function:
+                                      default: ""
+                                      type: string
+                                    line:
+                                      default: 0
+                                      format: int64
+                                      minimum: 0
+                                      type: integer
+                                    own:
+                                      description: It is in the user's own code, and not in a library.
+                                      type: boolean
+                                  type: object
+                                  x-kubernetes-preserve-unknown-fields: true
+                                type: array
+                              ranks:
+                                default: ""
+                                description: As in 0-4,6. A long list ends in an ellipsis.
+                                type: string
+                            type: object
+                            x-kubernetes-preserve-unknown-fields: true
+                          type: array
+                        survived:
+                          description: The job got past it.
+                          type: boolean
+                        until:
+                          description: When it ended. For a failure, that is when its container ran again.
+                          format: date-time
+                          type: string
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    type: array
                   launches:
                     description: When each replicated job was launched.
                     items:
@@ -6361,6 +6479,11 @@ spec:
                     format: int64
                     minimum: 0
                     type: integer
+                  restartRequest:
+                    description: >-
+                      The last value of the annotation traintrace.dev/restart that has been dealt
+                      with.
+                    type: string
                   restarts:
                     description: Restarts counted against maxRestarts.
                     format: int64
@@ -6390,6 +6513,85 @@ spec:
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
                     type: array
+                  stacks:
+                    description: The stacks that a user last asked for.
+                    properties:
+                      missing:
+                        description: How many ranks did not answer, or have a stack for which there was no room.
+                        format: int64
+                        minimum: 0
+                        type: integer
+                      request:
+                        default: ""
+                        description: The annotation's value.
+                        type: string
+                      stacks:
+                        items:
+                          description: One stack, and the ranks that have it.
+                          properties:
+                            count:
+                              default: 0
+                              format: int64
+                              minimum: 0
+                              type: integer
+                            doing:
+                              description: What they do, such as "waits in all_reduce 2020" or "is stopped".
+                              type: string
+                            frames:
+                              description: The innermost first.
+                              items:
+                                properties:
+                                  file:
+                                    default: ""
+                                    type: string
+                                  function:
+                                    default: ""
+                                    type: string
+                                  line:
+                                    default: 0
+                                    format: int64
+                                    minimum: 0
+                                    type: integer
+                                  own:
+                                    description: It is in the user's own code, and not in a library.
+                                    type: boolean
+                                type: object
+                                x-kubernetes-preserve-unknown-fields: true
+                              type: array
+                            loaderFrames:
+                              description: The stack of the DataLoader worker that they wait for.
+                              items:
+                                properties:
+                                  file:
+                                    default: ""
+                                    type: string
+                                  function:
+                                    default: ""
+                                    type: string
+                                  line:
+                                    default: 0
+                                    format: int64
+                                    minimum: 0
+                                    type: integer
+                                  own:
+                                    description: It is in the user's own code, and not in a library.
+                                    type: boolean
+                                type: object
+                                x-kubernetes-preserve-unknown-fields: true
+                              type: array
+                            ranks:
+                              default: ""
+                              description: As in 0-4,6. A long list ends in an ellipsis.
+                              type: string
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                        type: array
+                      time:
+                        default: "1970-01-01T00:00:00Z"
+                        format: date-time
+                        type: string
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
                   stalls:
                     description: The first sighting of each way in which pods were stuck.
                     items:
@@ -6537,6 +6739,9 @@ spec:
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
                     type: array
+                  watching:
+                    description: Whether the trainer's ranks are watched, or why not.
+                    type: string
                 type: object
                 x-kubernetes-map-type: atomic
                 x-kubernetes-preserve-unknown-fields: true

@@ -48,6 +48,15 @@ pub const JOB_TTL: &str = "traintrace.dev/ttl-seconds-after-finished";
 /// On a Job: the TrainJob's generation when we last let the Job run. If it is suspended now, someone else did that.
 pub(crate) const STARTED_FOR: &str = "traintrace.dev/started-for-generation";
 
+/// On a pod: whether its ranks are watched, or why not.
+pub(crate) const WATCHING: &str = "traintrace.dev/watching";
+/// On a TrainJob: each new value asks once for every rank's stack.
+pub(crate) const STACKS: &str = "traintrace.dev/stacks";
+/// On a TrainJob: each new value asks for one restart.
+pub(crate) const RESTART: &str = "traintrace.dev/restart";
+/// The audience of the token that a reporter sends.
+pub(crate) const HEARTBEAT_AUDIENCE: &str = "traintrace.dev/heartbeats";
+
 pub(crate) const KUEUE_QUEUE: &str = "kueue.x-k8s.io/queue-name";
 pub(crate) const KUEUE_JOB_UID: &str = "kueue.x-k8s.io/job-uid";
 /// The manager of the entry that Kueue adds to `runtimePatches`, and fills in while the job holds quota.

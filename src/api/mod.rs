@@ -6,10 +6,13 @@ pub(crate) mod carry;
 pub mod crd;
 pub(crate) mod devices;
 pub mod env;
+pub(crate) mod finding;
+pub(crate) mod heartbeat;
 pub(crate) mod installed_crd;
 pub mod jobset;
 pub mod keys;
 pub mod kind;
+pub(crate) mod last_words;
 pub(crate) mod object;
 pub mod patch;
 pub mod policy;
@@ -21,9 +24,12 @@ pub(crate) mod redact;
 pub mod runtime;
 pub(crate) mod seen_train_job;
 pub(crate) mod seen_workload;
+pub(crate) mod stack;
 pub mod status;
+pub(crate) mod training;
 pub mod trainjob;
 mod update_rules;
+pub(crate) mod watching;
 
 #[doc(hidden)]
 pub use crate::released::api::*;
@@ -94,4 +100,8 @@ pub fn upsert<T, K: PartialEq + ?Sized>(
 
 fn one() -> i32 {
     1
+}
+
+fn unset<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
 }

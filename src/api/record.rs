@@ -9,13 +9,17 @@ use serde_json::Value;
 
 use super::{
     Labels,
+    finding::Finding,
     reason::{Cause, Ending, Obstacle},
+    stack::StackDump,
+    unset,
+    watching::Watching,
 };
 #[doc(hidden)]
 pub use crate::released::record::*;
 
 /// Raised whenever the record's format grows. The first release wrote none.
-pub(crate) const VERSION: u32 = 1;
+pub(crate) const VERSION: u32 = 2;
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -62,6 +66,18 @@ pub struct Record {
     /// The first failure of the early attempts, and of the latest.
     #[serde(skip_serializing_if = "unset")]
     pub failures: Vec<Failure>,
+    /// What is or was wrong, the likeliest root cause first.
+    #[serde(skip_serializing_if = "unset")]
+    pub findings: Vec<Finding>,
+    /// Whether the trainer's ranks are watched, or why not.
+    #[serde(skip_serializing_if = "unset")]
+    pub watching: Option<String>,
+    /// The stacks that a user last asked for.
+    #[serde(skip_serializing_if = "unset")]
+    pub stacks: Option<Box<StackDump>>,
+    /// The last value of the annotation traintrace.dev/restart that has been dealt with.
+    #[serde(skip_serializing_if = "unset")]
+    pub restart_request: Option<String>,
     /// The first sighting of each way in which pods were stuck.
     #[serde(skip_serializing_if = "unset")]
     pub stalls: Vec<Stall>,
@@ -110,6 +126,15 @@ impl Record {
     /// Why the job failed, if it has.
     pub(crate) fn failed_with(&self) -> Option<Ending> {
         self.reason.as_deref().filter(|_| self.state == State::Failed).map(Ending::named)
+    }
+
+    pub(crate) fn watching(&self) -> Option<Watching> {
+        self.watching.as_ref()?.parse().ok()
+    }
+
+    /// What ended the job, or else what is most wrong with it now.
+    pub(crate) fn root_cause(&self) -> Option<&Finding> {
+        self.findings.first().filter(|finding| finding.attempt == self.attempt && !finding.survived)
     }
 
     pub fn launch(&self, replicated_job: &str, attempt: u32) -> Option<&Launch> {
@@ -358,8 +383,4 @@ impl Totals {
 pub struct Warning {
     pub reason: String,
     pub message: String,
-}
-
-fn unset<T: Default + PartialEq>(value: &T) -> bool {
-    *value == T::default()
 }

@@ -138,6 +138,7 @@ impl Tracing {
             policies,
             instrumented_namespace: annotations.any(|annotations| inject::asks_for_instrumentation(&annotations)),
             span_budget: if self.export.is_some() { budget::DEFAULT } else { 0 },
+            ..Surroundings::default()
         })
     }
 }

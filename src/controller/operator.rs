@@ -9,7 +9,7 @@ use super::{
     authority,
     cache::index::{Cache, Promptness},
     changes::Changes,
-    config::Config,
+    config::{Config, Mode},
     limiter::Limiter,
 };
 use crate::{
@@ -104,7 +104,8 @@ impl Operator {
     pub fn surroundings(&self, namespace: &str) -> Surroundings {
         let (policies, instrumented_namespace) = self.read(|cache| cache.settings.of(namespace));
         let span_budget = self.config.span_budget;
-        Surroundings { defaults: self.config.pods.current(), policies, instrumented_namespace, span_budget }
+        let (defaults, observing) = (self.config.pods.current(), self.config.mode == Mode::Observe);
+        Surroundings { defaults, policies, instrumented_namespace, span_budget, heartbeats: None, observing }
     }
 
     pub(crate) fn take_the_lead(&self) {

@@ -39,6 +39,20 @@ pub struct Surroundings {
     pub instrumented_namespace: bool,
     /// 0 if the operator does not export.
     pub span_budget: u32,
+    /// Absent if the operator takes no heartbeats.
+    pub heartbeats: Option<HeartbeatEndpoint>,
+    /// Another controller launches the job, so we cannot launch it again.
+    pub observing: bool,
+}
+
+/// Where reporters post, and whom they are to trust there.
+#[derive(Clone, Debug, Default, Deserialize, PartialEq, Serialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct HeartbeatEndpoint {
+    /// The whole URL.
+    pub url: String,
+    /// In PEM.
+    pub ca_bundle: String,
 }
 
 #[derive(Clone, Debug, Default, Deserialize, PartialEq, Serialize)]

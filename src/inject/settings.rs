@@ -192,7 +192,8 @@ impl Resolved {
     fn read_annotation(&mut self, layer: &mut TracingPolicySpec, name: &str, value: &str) -> Result<(), Error> {
         let list = || value.split(',').map(str::trim).filter(|item| !item.is_empty());
         match (name, value) {
-            ("role" | "container" | "trainjob" | "ca-bundle" | "inject", _) => {}
+            ("role" | "container" | "trainjob" | "ca-bundle" | "inject" | "watching" | "stacks" | "restart", _) => {}
+            ("stuck-after" | "startup-allowance" | "no-progress-timeout" | "lost-node-timeout" | "recovery", _) => {}
             _ if value.len() > MAX_ANNOTATION => return Err(Error::AnnotationTooLong),
             ("tracing", "enabled" | "disabled" | "always") => {
                 (layer.enabled, self.settings.always) = (Some(value != "disabled"), value == "always");

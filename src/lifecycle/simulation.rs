@@ -144,7 +144,7 @@ impl World {
         let jobs =
             self.children[self.children.len().saturating_sub(children_lag + 1)].iter().cloned().map(Arc::new).collect();
         let is_current = seen.version == self.live().version;
-        let family = Family { train_job: Arc::new(seen), jobs, pods: Vec::new() };
+        let family = Family { train_job: Arc::new(seen), jobs, ..Family::default() };
         let stored = family.train_job.status.clone();
         let scenario = Scenario {
             family,

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{job::SeenJob, pod::SeenPod};
+use super::{heartbeat::Heard, job::SeenJob, pod::SeenPod};
 use crate::api::{
     record::{Record, RunPeriod, Wait},
     redact,
@@ -15,6 +15,8 @@ pub struct Family {
     pub train_job: Arc<SeenTrainJob>,
     pub jobs: Vec<Arc<SeenJob>>,
     pub pods: Vec<Arc<SeenPod>>,
+    /// The latest from each reporter. Only the leader has any.
+    pub heartbeats: Vec<Arc<Heard>>,
 }
 
 impl Family {
@@ -31,7 +33,7 @@ impl Family {
             |uid: &String, created| if launched_by_us { *uid == train_job.uid } else { created >= train_job.created };
         let jobs = jobs.filter(|job| is_own(&job.owner, job.created)).collect();
         let pods = pods.filter(|pod| is_own(&pod.set_uid, pod.created)).collect();
-        Self { train_job, jobs, pods }
+        Self { train_job, jobs, pods, heartbeats: Vec::new() }
     }
 
     pub(crate) fn has_running_job(&self) -> bool {

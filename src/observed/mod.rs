@@ -3,6 +3,7 @@
 pub mod cause;
 pub mod event;
 pub mod family;
+pub mod heartbeat;
 pub mod job;
 pub mod pod;
 pub mod service;

@@ -37,8 +37,12 @@ fn exited(rank: u32, finished: i64, exit_code: i32, reason: &str) -> SeenPod {
 
 fn noted(pods: Vec<SeenPod>) -> (Family, Record) {
     let job = Arc::new(train_job(json!({"runtimeRef": {"name": "torch"}})));
-    let family =
-        Family { train_job: job, jobs: vec![launched_job(0, at(0))], pods: pods.into_iter().map(Arc::new).collect() };
+    let family = Family {
+        train_job: job,
+        jobs: vec![launched_job(0, at(0))],
+        pods: pods.into_iter().map(Arc::new).collect(),
+        ..Family::default()
+    };
     let mut record = Record::open(&family, Some(decide(&[], false).origin));
     record.note(&family);
     (family, record)

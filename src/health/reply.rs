@@ -1,0 +1,31 @@
+//! What to ask of a reporter next. It takes only that reporter's heartbeat and what is stored, so it is cheap.
+
+use crate::api::{
+    heartbeat::{Heartbeat, ProcessState, RankReport, Reply},
+    keys,
+    record::Record,
+    seen_train_job::SeenTrainJob,
+};
+
+/// Well before a gap becomes a finding, so that the stacks are here by then.
+const SUSPICIOUS_SECONDS: f32 = 4.0;
+const SUSPICIOUS_SLOW_STEPS: f32 = 4.0;
+
+/// `interval_seconds` is what the operator's load allows.
+pub fn to(heartbeat: &Heartbeat, job: &SeenTrainJob, record: Option<&Record>, interval_seconds: f32) -> Reply {
+    let answered = record.and_then(|record| record.stacks.as_ref()).map(|dump| &dump.request);
+    let request = job.annotations.get(keys::STACKS).filter(|request| Some(*request) != answered).cloned();
+    let detail = request.is_some() || heartbeat.ranks.iter().any(is_suspicious);
+    Reply { interval_seconds, detail, request, order: None }
+}
+
+/// Whether the job should be assessed now, and not at its next routine turn.
+pub fn is_news(heartbeat: &Heartbeat, previous: Option<&Heartbeat>) -> bool {
+    let gist = |it: &Heartbeat| (it.restarts, it.program, it.detailed);
+    heartbeat.detailed || previous.is_none_or(|previous| gist(previous) != gist(heartbeat))
+}
+
+fn is_suspicious(rank: &RankReport) -> bool {
+    rank.state != ProcessState::Exited
+        && rank.idle_seconds >= SUSPICIOUS_SECONDS.max(SUSPICIOUS_SLOW_STEPS * rank.slow_step_seconds)
+}
