@@ -11,34 +11,8 @@ const VOLUME: &str = "traintrace-python";
 const DIRECTORY: &str = "/opt/traintrace/python";
 const PATH: &str = "PYTHONPATH";
 
-macro_rules! embed {
-    ($($path:literal,)*) => { &[$(($path, include_str!(concat!("../../python/bootstrap/", $path)))),*] };
-}
-
 /// Each file's path under `python/bootstrap`, and its source.
-const FILES: &[(&str, &str)] = embed![
-    "sitecustomize.py",
-    "_traintrace_auto/__init__.py",
-    "_traintrace_auto/durations.py",
-    "_traintrace_auto/identity.py",
-    "_traintrace_auto/imports.py",
-    "_traintrace_auto/otlp/__init__.py",
-    "_traintrace_auto/otlp/answers.py",
-    "_traintrace_auto/otlp/encoding.py",
-    "_traintrace_auto/otlp/grpc.py",
-    "_traintrace_auto/otlp/hpack.py",
-    "_traintrace_auto/otlp/http.py",
-    "_traintrace_auto/otlp/outbox.py",
-    "_traintrace_auto/otlp/protobuf.py",
-    "_traintrace_auto/otlp/settings.py",
-    "_traintrace_auto/process.py",
-    "_traintrace_auto/pytorch.py",
-    "_traintrace_auto/rank.py",
-    "_traintrace_auto/settings.py",
-    "_traintrace_auto/sigterm.py",
-    "_traintrace_auto/spans.py",
-    "_traintrace_auto/worker.py",
-];
+const FILES: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/python_files.rs"));
 
 /// A job's ConfigMap is never rewritten, so after an upgrade its pods still need the files of the earlier release.
 const FORMER_FILES: &[&str] = &["_traintrace_auto.py", "_traintrace_otlp.py"];

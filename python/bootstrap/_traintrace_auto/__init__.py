@@ -6,8 +6,6 @@ as `traintrace._traintrace_auto`. So its imports are relative, and importing it 
     sitecustomize, or the wheel ─▶ process ─▶ rank ─▶ a Sink: `otlp`, or the wheel's OpenTelemetry
                                       ▲         ▲
                                    sigterm   pytorch, or the wheel's helpers
-
-A new module must also be listed in the operator's `src/inject/python.rs`.
 """
 
 import os
