@@ -37,5 +37,9 @@ mod released;
 #[doc(hidden)]
 pub use released::{plan, webhook};
 
+#[cfg(feature = "fuzz")]
+#[doc(hidden)]
+pub use observed::report::check as check_heartbeat;
+
 #[cfg(test)]
 mod testing;

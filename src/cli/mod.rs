@@ -5,6 +5,7 @@ mod inject;
 mod manifests;
 pub mod operator;
 pub mod plugin;
+mod probe;
 mod render;
 pub(crate) mod run;
 mod runtimes;

@@ -9,16 +9,16 @@ use super::{
     connect::Connection,
     inject,
     manifests::{self, Files, Format},
-    print, render,
+    probe, render,
     run::run,
     runtimes,
     settings::{PodFlags, Tracing},
 };
 use crate::{
-    api::{crd, to_json},
+    api::crd,
     cluster::{client::Cluster, time::now},
     controller::config::{Config, HttpsConfig, Mode},
-    delivery::{config::Environment, probe::probe},
+    delivery::config::Environment,
     telemetry::{logs, passes::Passes},
     trace::budget,
 };
@@ -107,7 +107,7 @@ pub struct Run {
 }
 
 #[derive(Debug, clap::Args)]
-#[command(next_help_heading = "Webhook and progress endpoint")]
+#[command(next_help_heading = "Webhook, progress and heartbeats")]
 struct Https {
     /// Serve them here, over TLS
     #[arg(long, value_name = "ADDR", value_parser = address, requires = "https_name")]
@@ -124,6 +124,9 @@ struct Https {
     /// Serve the progress endpoint, and tell pods that it is at this URL
     #[arg(long, value_name = "URL", requires = "https_addr")]
     progress_url: Option<String>,
+    /// Take heartbeats, and tell pods that this server is at this URL. It needs the right to create TokenReviews
+    #[arg(long, value_name = "URL", requires = "https_addr", value_parser = https_url)]
+    heartbeat_url: Option<String>,
 }
 
 impl Command {
@@ -144,13 +147,7 @@ impl Command {
                 runtimes::apply(&Cluster::new(connection.client(Duration::from_secs(30)).await?), &files.read()?)
                     .await?;
             }
-            Self::Probe => {
-                let config =
-                    Environment::current().export_config()?.context("OTEL_EXPORTER_OTLP_ENDPOINT is not set")?;
-                let outcome = probe(&config).await;
-                print(&(to_json(&outcome) + "\n"))?;
-                return Ok(if outcome.is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE });
-            }
+            Self::Probe => return probe::execute().await,
         }
         Ok(ExitCode::SUCCESS)
     }
@@ -185,7 +182,8 @@ impl Run {
         let connection = self.connection.config(watch_timeout + Duration::from_secs(30)).await?;
         let Tracing { mut export, pods, faults } = self.pods.resolve(&Environment::current());
         export.iter_mut().for_each(|export| export.headers_file.clone_from(&self.otlp_headers_file));
-        let Https { https_addr, https_name: names, ca_lifetime, webhook_configuration, progress_url } = self.https;
+        let Https { https_addr, https_name: names, ca_lifetime, webhook_configuration, progress_url, heartbeat_url } =
+            self.https;
         let ca_lifetime = Duration::from_secs(ca_lifetime);
         let unique = || format!("traintrace-{}-{:x}", std::process::id(), now().as_microsecond());
         let config = Config {
@@ -207,10 +205,17 @@ impl Run {
                 ca_lifetime,
                 webhook_configuration,
                 progress_url,
+                heartbeat_url,
             }),
         };
         run(|| connection.clone().try_into(), config, passes, faults).await
     }
+}
+
+fn https_url(text: &str) -> anyhow::Result<String> {
+    let url: http::Uri = text.parse()?;
+    anyhow::ensure!(url.scheme_str() == Some("https") && url.query().is_none(), "it must be like https://HOST:PORT");
+    Ok(text.into())
 }
 
 /// `:8080` means every interface, as it does for Go programs.

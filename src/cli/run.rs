@@ -114,7 +114,7 @@ impl Replica {
         operator.standing.lock().is_up = true;
 
         if let Some(election) = self.election.clone() {
-            election.win().await;
+            election.win_at(own_address(config), |leader| operator.standing.lock().leader = leader).await;
             self.lease.spawn_on(async move { election.hold().await }, &self.lease_thread);
         }
         tracing::info!("reconciling");
@@ -144,4 +144,17 @@ impl Replica {
             timeout(FLUSH_SPANS, courier.flush()).await.ok();
         }
     }
+}
+
+/// Where the other replicas can pass heartbeats to this one.
+fn own_address(config: &Config) -> Option<SocketAddr> {
+    let listening = config.https.as_ref().filter(|https| https.heartbeat_url.is_some())?.address;
+    if !listening.ip().is_unspecified() {
+        return Some(listening);
+    }
+    let ip = std::env::var("POD_IP").ok().and_then(|ip| ip.parse().ok());
+    if ip.is_none() {
+        tracing::warn!("a standby cannot pass heartbeats to this replica: set POD_IP to its address");
+    }
+    Some(SocketAddr::new(ip?, listening.port()))
 }

@@ -3,7 +3,7 @@
 //! Every change to the Lease is conditional on its version, expiry is judged by our own clock alone, and writes stop
 //! well before another replica may take over. The published crates do not expose that margin.
 
-use std::{sync::Arc, time::Duration};
+use std::{net::SocketAddr, sync::Arc, time::Duration};
 
 use k8s_openapi::{
     api::coordination::v1::{Lease, LeaseSpec},
@@ -26,6 +26,8 @@ const VALIDITY: Duration = Duration::from_secs(10);
 const RENEW_EVERY: Duration = Duration::from_secs(2);
 const POLL_EVERY: Duration = Duration::from_millis(500);
 const CALL_TIMEOUT: Duration = Duration::from_secs(3);
+/// `HOLDER ADDRESS`. An earlier release leaves it as it is when it takes the lease, so it says whose it is.
+const ADDRESS: &str = "traintrace.dev/leader-address";
 
 pub struct Election {
     pub cluster: Cluster,
@@ -36,10 +38,15 @@ pub struct Election {
 
 impl Election {
     pub async fn win(&self) {
+        self.win_at(None, |_| {}).await;
+    }
+
+    /// `address` goes into the Lease with our name. Until then, `follow` is told the holder's.
+    pub(crate) async fn win_at(&self, address: Option<SocketAddr>, follow: impl Fn(Option<SocketAddr>)) {
         let mut seen = (None, Instant::now());
         let mut complained = false;
         loop {
-            match timeout(CALL_TIMEOUT, self.try_to_win(&mut seen)).await {
+            match timeout(CALL_TIMEOUT, self.try_to_win(&mut seen, address, &follow)).await {
                 Ok(Ok(true)) => return,
                 Ok(Err(error)) if error.code() != Some(409) && !std::mem::replace(&mut complained, true) => {
                     tracing::warn!(%error, "cannot contend for the lease");
@@ -79,7 +86,12 @@ impl Election {
         }
     }
 
-    async fn try_to_win(&self, seen: &mut (Option<LeaseSpec>, Instant)) -> client::Result<bool> {
+    async fn try_to_win(
+        &self,
+        seen: &mut (Option<LeaseSpec>, Instant),
+        address: Option<SocketAddr>,
+        follow: &impl Fn(Option<SocketAddr>),
+    ) -> client::Result<bool> {
         let metadata = ObjectMeta { name: Some(keys::LEASE.into()), ..ObjectMeta::default() };
         let mut lease = self.read().await?.unwrap_or(Lease { metadata, spec: None });
         // A Lease that was deleted under its holder is waited out like any other.
@@ -89,8 +101,13 @@ impl Election {
         }
         let taken = vanished || holder(&lease).is_some_and(|holder| *holder != self.identity);
         if taken && seen.1.elapsed() < DURATION {
+            follow(holders_address(&lease));
             return Ok(false);
         }
+        follow(None);
+        let annotations = lease.metadata.annotations.get_or_insert_default();
+        annotations.remove(ADDRESS);
+        annotations.extend(address.map(|address| (ADDRESS.into(), format!("{} {address}", self.identity))));
         let spec = lease.spec.get_or_insert_default();
         spec.acquire_time = Some(MicroTime(now()));
         spec.lease_transitions = Some(spec.lease_transitions.map_or(0, |count| count.wrapping_add(1)));
@@ -129,6 +146,11 @@ impl Election {
 
 fn holder(lease: &Lease) -> Option<&String> {
     lease.spec.as_ref()?.holder_identity.as_ref().filter(|holder| !holder.is_empty())
+}
+
+fn holders_address(lease: &Lease) -> Option<SocketAddr> {
+    let (whose, address) = lease.metadata.annotations.as_ref()?.get(ADDRESS)?.rsplit_once(' ')?;
+    holder(lease).filter(|holder| *holder == whose).and(address.parse().ok())
 }
 
 /// The holder, if it has renewed lately. This trusts its clock, so it is for reports and not for elections.

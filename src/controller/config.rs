@@ -9,6 +9,8 @@ use crate::{
     inject::settings::Defaults,
 };
 
+pub(crate) const HEARTBEAT_ROUTE: &str = "/heartbeats/v1";
+
 #[derive(Clone, Copy, Debug, Default, Deserialize, PartialEq, Serialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
 pub enum Mode {
@@ -48,6 +50,8 @@ pub struct HttpsConfig {
     pub webhook_configuration: Option<String>,
     /// Where pods are told to report progress.
     pub progress_url: Option<String>,
+    /// Where pods are told to send heartbeats, without the route. `None` takes none.
+    pub heartbeat_url: Option<String>,
 }
 
 /// The weakest layer of settings, whose CA file may change while we run.

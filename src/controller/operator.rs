@@ -1,6 +1,6 @@
 //! What the operator's tasks share.
 
-use std::sync::Arc;
+use std::{net::SocketAddr, sync::Arc};
 
 use jiff::Timestamp;
 use parking_lot::Mutex;
@@ -9,7 +9,7 @@ use super::{
     authority,
     cache::index::{Cache, Promptness},
     changes::Changes,
-    config::{Config, Mode},
+    config::{Config, HEARTBEAT_ROUTE, Mode},
     limiter::Limiter,
 };
 use crate::{
@@ -23,7 +23,7 @@ use crate::{
         watch::{Pulse, Watches},
     },
     delivery::{courier::ExportHealth, outbox::Outbox},
-    inject::job::Surroundings,
+    inject::job::{HeartbeatEndpoint, Surroundings},
     telemetry::{metrics::Metrics, passes::Passes},
 };
 
@@ -54,6 +54,10 @@ pub(crate) struct Standing {
     /// It has started, and is not stopping.
     pub is_up: bool,
     pub leading_since: Option<Timestamp>,
+    /// Where another replica, which holds the lease, takes heartbeats.
+    pub leader: Option<SocketAddr>,
+    /// The API server refused our latest TokenReview.
+    pub may_not_review_tokens: bool,
     /// Why we are leaving TrainJobs to another controller.
     pub other_controller: Option<String>,
     /// The TrainJob CRD would drop part of what we write.
@@ -105,7 +109,24 @@ impl Operator {
         let (policies, instrumented_namespace) = self.read(|cache| cache.settings.of(namespace));
         let span_budget = self.config.span_budget;
         let (defaults, observing) = (self.config.pods.current(), self.config.mode == Mode::Observe);
-        Surroundings { defaults, policies, instrumented_namespace, span_budget, heartbeats: None, observing }
+        Surroundings {
+            defaults,
+            policies,
+            instrumented_namespace,
+            span_budget,
+            heartbeats: self.heartbeat_endpoint(),
+            observing,
+        }
+    }
+
+    pub(super) fn heartbeat_endpoint(&self) -> Option<HeartbeatEndpoint> {
+        let base = self.config.https.as_ref()?.heartbeat_url.as_ref()?.trim_end_matches('/');
+        Some(HeartbeatEndpoint { url: format!("{base}{HEARTBEAT_ROUTE}"), ca_bundle: self.authority.bundle() })
+    }
+
+    pub(crate) fn is_leading(&self) -> bool {
+        let standing = self.standing.lock();
+        standing.is_up && standing.leading_since.is_some()
     }
 
     pub(crate) fn take_the_lead(&self) {

@@ -14,7 +14,7 @@ use crate::{
         time::now,
     },
     delivery::{courier::Rejections, diagnosis::ExportError},
-    inject::{protocol::Protocol, settings::Defaults},
+    inject::{job::HeartbeatEndpoint, protocol::Protocol, settings::Defaults},
 };
 
 pub const KEY: &str = "operator";
@@ -36,6 +36,9 @@ pub struct Report {
     /// Present for an hour after the latest.
     pub rejections: Option<Rejections>,
     pub pod_defaults: Defaults,
+    /// Absent if it takes none.
+    pub heartbeats: Option<HeartbeatEndpoint>,
+    pub may_not_review_tokens: bool,
 }
 
 /// Writes the report whenever it differs from what is there. Without the ConfigMap, which the chart ships, it writes nothing.
@@ -45,6 +48,7 @@ pub async fn keep_current(operator: Arc<Operator>) {
     loop {
         let is_recent = |rejections: &Rejections| now().duration_since(rejections.latest) < REPORT_REJECTIONS_FOR;
         let rejections = operator.export.rejections.lock().clone().filter(is_recent);
+        let may_not_review_tokens = operator.standing.lock().may_not_review_tokens;
         let report = to_json(&Report {
             version: env!("CARGO_PKG_VERSION").into(),
             mode: config.mode,
@@ -56,6 +60,8 @@ pub async fn keep_current(operator: Arc<Operator>) {
             export_error: export_error.borrow_and_update().clone(),
             rejections,
             pod_defaults: Defaults::clone(&config.pods.current()),
+            heartbeats: operator.heartbeat_endpoint(),
+            may_not_review_tokens,
         });
         let publish = async {
             let stored = unless(

@@ -105,7 +105,7 @@ pub fn certificate_blocks(text: &str) -> String {
     certificates(text).iter().map(block).collect()
 }
 
-fn certificates(pem: &str) -> Vec<CertificateDer<'static>> {
+pub(crate) fn certificates(pem: &str) -> Vec<CertificateDer<'static>> {
     CertificateDer::pem_slice_iter(pem.trim_start_matches('\u{feff}').as_bytes()).filter_map(Result::ok).collect()
 }
 
@@ -115,7 +115,7 @@ pub fn crypto() -> Arc<CryptoProvider> {
     Arc::new(rustls::crypto::ring::default_provider())
 }
 
-fn tcp() -> HttpConnector {
+pub(crate) fn tcp() -> HttpConnector {
     let mut tcp = HttpConnector::new();
     tcp.enforce_http(false);
     tcp.set_nodelay(true);

@@ -1,5 +1,7 @@
 //! Applies `runtimePatches`, and the older fields that they replaced.
 
+use std::path::Path;
+
 use k8s_openapi::{DeepMerge, apimachinery::pkg::apis::meta::v1::ObjectMeta};
 
 use super::workload::{Group, Workload, no_effect};
@@ -102,7 +104,8 @@ fn patch_pod(group: &mut Group, patch: &PodPatch, field: &str) -> Result<(), Pro
         ));
         let container = group.container(&name).ok_or(missing)?;
         env::set(container, variables);
-        upsert(&mut container.volume_mounts, volume_mounts, |mount| &mount.mount_path);
+        // As paths, so that /dev/shm/ takes the place of /dev/shm.
+        upsert(&mut container.volume_mounts, volume_mounts, |mount| Path::new(&mount.mount_path));
         container.security_context.merge_from(security_context);
     }
     Ok(())

@@ -1,12 +1,14 @@
-//! What every replica serves: the pod webhook and the progress endpoint over HTTPS, and the probes and metrics.
+//! What every replica serves: the pod webhook, progress and heartbeats over HTTPS, and the probes and metrics.
 
 pub mod admin;
 pub mod admission;
 pub mod authority;
 mod body;
+pub(crate) mod heartbeats;
 pub mod patch;
 mod progress;
 mod tls;
+mod token;
 
 use std::sync::Arc;
 
@@ -29,6 +31,10 @@ pub async fn start(operator: Arc<Operator>, config: &HttpsConfig) -> anyhow::Res
     if config.progress_url.is_some() {
         router = router.route(progress::ROUTE, post(progress::handle));
     }
-    tokio::spawn(tls::serve(listener, tls::acceptor(operator.authority.clone())?, router.with_state(operator)));
+    let mut router = router.with_state(operator.clone());
+    if config.heartbeat_url.is_some() {
+        router = router.merge(heartbeats::router(operator.clone(), config));
+    }
+    tokio::spawn(tls::serve(listener, tls::acceptor(operator.authority.clone())?, router));
     Ok(())
 }

@@ -8,11 +8,10 @@ use axum::{
     response::IntoResponse,
 };
 use http::{HeaderMap, StatusCode, header};
-use k8s_openapi::api::authentication::v1::TokenReview;
 use serde::{Deserialize, de::IgnoredAny};
 use serde_json::json;
 
-use super::body::read_body;
+use super::{body::read_body, token};
 use crate::{
     api::{self, kind, object::Key, status::TrainerStatus},
     cluster::client::{ApiError, Patch},
@@ -22,7 +21,6 @@ use crate::{
 
 pub const ROUTE: &str = "/apis/trainer.kubeflow.org/v1alpha1/namespaces/{namespace}/trainjobs/{name}/status";
 const MAX_BODY: usize = 64 << 10;
-const POD_UID: &str = "authentication.kubernetes.io/pod-uid";
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -84,23 +82,15 @@ async fn accept(operator: &Operator, job: &Key, headers: &HeaderMap, body: Body)
 /// Any pod can ask for a token with any audience, so the pod that it is bound to must be this job's.
 async fn authorize(operator: &Operator, job: &Key, headers: &HeaderMap) -> Result<(), Refusal> {
     let forbidden = |why: &str| Refusal(StatusCode::FORBIDDEN, why.into());
-    let token = headers.get(header::AUTHORIZATION).and_then(|value| value.to_str().ok()?.strip_prefix("Bearer "));
-    let token = token.filter(|token| !token.is_empty()).ok_or_else(|| forbidden("a bearer token is required"))?;
-    let audience = progress::audience(job);
-    let request = json!({"spec": {"token": token, "audiences": [audience]}});
-    let review: TokenReview = operator.cluster.unfenced().create(kind::TOKEN_REVIEW, "", &request).await?;
-    let valid = review.status.filter(|status| {
-        status.authenticated == Some(true) && status.audiences.iter().flatten().any(|given| *given == audience)
-    });
-    let user =
-        valid.and_then(|status| status.user).ok_or_else(|| forbidden("the token is not valid for this TrainJob"))?;
-    if !user.username.is_some_and(|name| name.starts_with(&format!("system:serviceaccount:{}:", job.namespace))) {
+    let token = token::bearer(headers).ok_or_else(|| forbidden("a bearer token is required"))?;
+    let holder = token::review(&operator.cluster, token, &progress::audience(job)).await?;
+    let holder = holder.ok_or_else(|| forbidden("the token is not valid for this TrainJob"))?;
+    if holder.namespace.as_deref() != Some(&job.namespace) {
         return Err(forbidden("the token is from another namespace"));
     }
-    let pod = user.extra.unwrap_or_default().remove(POD_UID).unwrap_or_default();
     operator.read(|cache| match cache.entry(job).and_then(|entry| entry.train_job.as_ref()) {
         None => Err(Refusal(StatusCode::NOT_FOUND, format!("TrainJob {job} does not exist"))),
-        Some(_) if pod.first().is_some_and(|pod| cache.is_pod_of(pod, job)) => Ok(()),
+        Some(_) if holder.pod.as_ref().is_some_and(|pod| cache.is_pod_of(pod, job)) => Ok(()),
         Some(_) => Err(forbidden("only a pod of this TrainJob may report its progress")),
     })
 }

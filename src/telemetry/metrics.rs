@@ -8,11 +8,28 @@ use prometheus_client::{
     },
     registry::{Metric, Registry},
 };
+use strum::IntoEnumIterator;
 
 use crate::api::record::{Record, State, Totals};
 
 type Label = [(&'static str, &'static str); 1];
 type Histogram = HistogramWithExemplars<[(&'static str, String); 1]>;
+
+#[derive(Clone, Copy, Debug, strum::EnumIter, strum::IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
+pub(crate) enum HeartbeatOutcome {
+    Accepted,
+    /// The leader answered, and has counted it too.
+    Forwarded,
+    Unauthenticated,
+    Forbidden,
+    Oversized,
+    Malformed,
+    NewerVersion,
+    OutOfOrder,
+    TooFrequent,
+    Unavailable,
+}
 
 pub struct Metrics {
     registry: Registry,
@@ -23,6 +40,7 @@ pub struct Metrics {
     reconcile_errors: Family<Label, Counter>,
     spans_dropped: Family<Label, Counter>,
     admissions: Family<Label, Counter>,
+    heartbeats: Family<Label, Counter>,
     pub stuck: Gauge,
     pub spans_exported: Counter,
     pub spans_pending: Gauge,
@@ -58,6 +76,7 @@ impl Default for Metrics {
             spans_dropped: add(r, "spans_dropped", "Spans given up, by reason", Family::default()),
             export_failures: add(r, "export_failures", "Export requests that failed", Counter::default()),
             admissions: add(r, "admissions", "Pods seen by the webhook, by result", Family::default()),
+            heartbeats: add(r, "heartbeats", "Heartbeats from pods, by outcome", Family::default()),
             leader: add(r, "leader", "1 if this replica reconciles", Gauge::default()),
             ready: add(r, "ready", "1 if every watch is live", Gauge::default()),
             registry,
@@ -70,6 +89,9 @@ impl Default for Metrics {
             (&metrics.admissions, "result", &["injected", "unchanged", "refused"]),
         ] {
             values.iter().for_each(|value| drop(family.get_or_create(&[(key, value)])));
+        }
+        for outcome in HeartbeatOutcome::iter() {
+            drop(metrics.heartbeats.get_or_create(&[("outcome", outcome.into())]));
         }
         for (phase, _) in Totals::default().phases() {
             drop(metrics.phase_seconds.get_or_create(&[("phase", phase)]));
@@ -106,6 +128,10 @@ impl Metrics {
 
     pub fn admitted(&self, result: &'static str) {
         self.admissions.get_or_create(&[("result", result)]).inc();
+    }
+
+    pub(crate) fn heard(&self, outcome: HeartbeatOutcome) {
+        self.heartbeats.get_or_create(&[("outcome", outcome.into())]).inc();
     }
 
     /// In the OpenMetrics format, which carries exemplars.

@@ -21,6 +21,7 @@ const ATTRIBUTES: &str = "OTEL_RESOURCE_ATTRIBUTES";
 libfuzzer_sys::fuzz_target!(|input: &[u8]| match input {
     [b'c', text @ ..] => trace_context(&String::from_utf8_lossy(text)),
     [b'a', text @ ..] => resource_attributes(&String::from_utf8_lossy(text)),
+    [b'h', body @ ..] => traintrace::check_heartbeat(body),
     [b'{', ..] => admission_review(input),
     _ => {}
 });

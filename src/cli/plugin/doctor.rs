@@ -1,5 +1,7 @@
 //! `kubectl traintrace doctor`: checks the wiring before any GPU time is spent.
 
+mod heartbeats;
+
 use std::process::ExitCode;
 
 use k8s_openapi::api::coordination::v1::Lease;
@@ -9,7 +11,7 @@ use super::{
     finding::{Finding, Grade},
     lookup::Lookup,
     output::Output,
-    probe_pod,
+    probe_pod::{self, Probed},
     screen::{BAD, DIM, GOOD, WARY},
     text,
 };
@@ -53,12 +55,14 @@ impl Doctor {
     pub async fn execute(&self, lookup: &Lookup) -> anyhow::Result<ExitCode> {
         let report = lookup.report();
         let resolved = resolve(lookup, report.as_ref()).await;
+        let skipped = |why| Ok(Probed { span: Some(Finding::new(Grade::Skipped, why)), heartbeats: None });
         let from_pod = async {
+            let heartbeats = report.as_ref().and_then(|report| report.heartbeats.as_ref());
             match (&resolved, self.image.as_ref().or(lookup.public.get("image"))) {
-                _ if self.no_pod => Ok(Finding::new(Grade::Skipped, "--no-pod was given")),
-                (Ok(resolved), Some(image)) => probe_pod::run(lookup, &resolved.settings, image).await,
-                (Ok(_), None) => Ok(Finding::new(Grade::Skipped, "the operator's image is not known; give --image")),
-                (Err(_), _) => Ok(Finding::new(Grade::Skipped, "the settings could not be read")),
+                _ if self.no_pod => skipped("--no-pod was given"),
+                (Ok(resolved), Some(image)) => probe_pod::run(lookup, &resolved.settings, image, heartbeats).await,
+                (Ok(_), None) => skipped("the operator's image is not known; give --image"),
+                (Err(_), _) => skipped("the settings could not be read"),
             }
         };
         let mode = report.as_ref().map(|report| report.mode).unwrap_or_default();
@@ -69,6 +73,8 @@ impl Doctor {
             from_pod
         );
         let layers = resolved.as_ref().map(layers).unwrap_or_default();
+        let heartbeats = heartbeats::check(report.as_ref(), pod.as_ref().ok().and_then(|pod| pod.heartbeats.as_ref()));
+        let pod = pod.map(|pod| pod.span.unwrap_or_else(|| Finding::new(Grade::Skipped, "pods here have no endpoint")));
         let checks = [
             ("crds", Finding::or_unknown(crds)),
             ("operator", Finding::or_unknown(operator)),
@@ -77,6 +83,7 @@ impl Doctor {
             ("settings", Finding::or_unknown(resolved.map(|resolved| settings(&resolved, &layers)))),
             ("local-span", local),
             ("pod-span", Finding::or_unknown(pod)),
+            ("heartbeats", heartbeats),
         ];
         print(&match self.output {
             Output::Text => checks.iter().map(|(name, finding)| describe(name, finding)).collect(),

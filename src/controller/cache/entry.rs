@@ -2,6 +2,7 @@
 
 use std::{collections::HashMap, sync::Arc};
 
+use super::heartbeats::Heartbeats;
 use crate::{
     api::{record::Record, seen_train_job::SeenTrainJob, seen_workload::SeenWorkload},
     controller::{config::Mode, session::Session},
@@ -16,6 +17,8 @@ pub struct Entry {
     pub(super) pods: HashMap<String, Arc<SeenPod>>,
     /// How many of `pods` are deleted, and kept for their spans and totals.
     pub(super) tombstones: usize,
+    /// Only of pods that have not ended.
+    pub(super) heartbeats: Option<Box<Heartbeats>>,
     pub(super) services: Vec<SeenService>,
     pub(super) record_map: Option<Box<RecordMap>>,
     /// Kueue's. The TrainJob shares it, once that has arrived too.
@@ -60,7 +63,12 @@ impl Entry {
 
     pub(super) fn family(&self, mode: Mode) -> Option<Family> {
         let (jobs, pods) = (self.jobs.iter().cloned(), self.pods.values().cloned());
-        Some(Family::gather(self.train_job.clone()?, jobs, pods, mode == Mode::Standalone))
+        let family = Family::gather(self.train_job.clone()?, jobs, pods, mode == Mode::Standalone);
+        Some(Family { heartbeats: self.heartbeats.iter().flat_map(|held| held.all()).cloned().collect(), ..family })
+    }
+
+    pub(super) fn forget_heartbeats(&mut self, pod: &str) {
+        self.heartbeats.iter_mut().for_each(|held| held.forget(pod));
     }
 
     pub(super) fn is_traced(&self, mode: Mode, exporting: bool) -> bool {

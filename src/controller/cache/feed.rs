@@ -77,7 +77,7 @@ impl Cache {
         self.outbox.forget(key, self.view(key));
         let Some(entry) = self.entries.get_mut(key) else { return };
         (entry.train_job, entry.session, entry.tombstones) = (None, None, 0);
-        (entry.has_posted, entry.acknowledged) = (false, false);
+        (entry.has_posted, entry.acknowledged, entry.heartbeats) = (false, false, None);
         entry.jobs.retain(|job| !job.gone);
         entry.pods.retain(|_, pod| pod.gone.is_none());
     }
@@ -146,6 +146,9 @@ impl Cached for SeenPod {
                 cache.subjects.insert(self.uid.clone(), key.clone());
             }
         }
+        if self.has_ended() {
+            entry.forget_heartbeats(&self.uid);
+        }
         entry.pods.insert(self.uid.clone(), Arc::new(self));
         cache.changed(key, Promptness::WithOtherPods);
     }
@@ -155,6 +158,7 @@ impl Cached for SeenPod {
         let key = self.train_job.clone();
         let Some(entry) = cache.entries.get_mut(&key) else { return };
         let Some(known) = entry.pods.remove(&self.uid) else { return };
+        entry.forget_heartbeats(&self.uid);
         if entry.train_job.is_some() && entry.tombstones < MAX_TOMBSTONES {
             self.gone = Some(now());
             self.remember(&known);

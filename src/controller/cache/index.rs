@@ -212,7 +212,7 @@ impl Cache {
             std::mem::take(&mut entry.pods).keys().for_each(|uid| drop(self.subjects.remove(uid)));
             entry.jobs.iter().for_each(|job| drop(self.subjects.remove(&job.uid)));
             self.outbox.forget(&key, None);
-            entry.workload = None;
+            (entry.workload, entry.heartbeats) = (None, None);
             entry.train_job.iter_mut().for_each(|job| Arc::make_mut(job).shed());
         } else if let Some(job) = entry.train_job.as_ref().filter(|_| entry.is_traced(mode, exporting)) {
             self.outbox.mark(job);

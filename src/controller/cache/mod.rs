@@ -5,7 +5,9 @@
 
 pub(crate) mod entry;
 mod feed;
+mod heartbeats;
 pub(crate) mod index;
+pub(crate) mod reporters;
 pub(crate) mod settings;
 pub(crate) mod shared;
 mod workloads;
