@@ -24,6 +24,18 @@ metadata:
     app.kubernetes.io/part-of: traintrace
     app.kubernetes.io/version: "0.1.0"
 ---
+# Source: traintrace/templates/service.yaml
+# The operator fills this in and rotates it. Helm never declares the data, so an upgrade leaves it alone.
+apiVersion: v1
+kind: Secret
+metadata:
+  name: traintrace-ca
+  namespace: "kubeflow-system"
+  labels:
+    app.kubernetes.io/part-of: traintrace
+    app.kubernetes.io/version: "0.1.0"
+type: Opaque
+---
 # Source: traintrace/templates/public.yaml
 # What the plugin and the Python package read. The leading operator adds the key `operator`.
 apiVersion: v1
@@ -82,8 +94,11 @@ data:
                 spec:
                   template:
                     spec:
+                      volumes: [{name: traintrace-shm, emptyDir: {medium: Memory}}]
                       containers:
-                        - {name: node, image: "nvcr.io/nvidia/jax:25.10-py3"}
+                        - name: node
+                          image: "nvcr.io/nvidia/jax:25.10-py3"
+                          volumeMounts: [{name: traintrace-shm, mountPath: /dev/shm}]
     ---
     apiVersion: trainer.kubeflow.org/v1alpha1
     kind: ClusterTrainingRuntime
@@ -107,9 +122,11 @@ data:
                   template:
                     spec:
                       securityContext: {runAsUser: 1000, fsGroup: 1000}
+                      volumes: [{name: traintrace-shm, emptyDir: {medium: Memory}}]
                       containers:
                         - name: node
                           image: "ghcr.io/kubeflow/trainer/deepspeed-runtime"
+                          volumeMounts: [{name: traintrace-shm, mountPath: /dev/shm}]
                           command: [/usr/sbin/sshd, -D, -e, -f, /dev/null]
                           args: [-p, "2222", -h, /home/mpiuser/.ssh/id_rsa, -o, PidFile=none, -o, StrictModes=no]
                           readinessProbe:
@@ -124,9 +141,11 @@ data:
                   template:
                     spec:
                       securityContext: {runAsUser: 1000, fsGroup: 1000}
+                      volumes: [{name: traintrace-shm, emptyDir: {medium: Memory}}]
                       containers:
                         - name: node
                           image: "ghcr.io/kubeflow/trainer/deepspeed-runtime"
+                          volumeMounts: [{name: traintrace-shm, mountPath: /dev/shm}]
                           env:
                             - name: OMPI_MCA_plm_rsh_agent
                               value: ssh -p 2222 -o StrictHostKeyChecking=no -o UserKnownHostsFile=/dev/null
@@ -154,8 +173,11 @@ data:
                 spec:
                   template:
                     spec:
+                      volumes: [{name: traintrace-shm, emptyDir: {medium: Memory}}]
                       containers:
-                        - {name: node, image: "pytorch/pytorch:2.13.0-cuda13.0-cudnn9-runtime"}
+                        - name: node
+                          image: "pytorch/pytorch:2.13.0-cuda13.0-cudnn9-runtime"
+                          volumeMounts: [{name: traintrace-shm, mountPath: /dev/shm}]
     ---
     apiVersion: trainer.kubeflow.org/v1alpha1
     kind: ClusterTrainingRuntime
@@ -177,8 +199,11 @@ data:
                 spec:
                   template:
                     spec:
+                      volumes: [{name: traintrace-shm, emptyDir: {medium: Memory}}]
                       containers:
-                        - {name: node, image: "ghcr.io/kubeflow/trainer/xgboost-runtime"}
+                        - name: node
+                          image: "ghcr.io/kubeflow/trainer/xgboost-runtime"
+                          volumeMounts: [{name: traintrace-shm, mountPath: /dev/shm}]
 ---
 # Source: traintrace/templates/rbac.yaml
 apiVersion: rbac.authorization.k8s.io/v1
@@ -199,6 +224,7 @@ rules:
   - {apiGroups: [trainer.kubeflow.org], resources: [trainjobs/status], verbs: [patch]}
   - {apiGroups: [trainer.kubeflow.org], resources: [trainjobs/finalizers], verbs: [update]}
   - {apiGroups: [batch], resources: [jobs], verbs: [get, list, watch, create, patch, delete]}
+  - {apiGroups: [""], resources: [pods], verbs: [delete]}
   - {apiGroups: [""], resources: [services], verbs: [get, list, watch, create, delete]}
   - {apiGroups: [""], resources: [configmaps, secrets], verbs: [get, create]}
   - {apiGroups: [""], resources: [persistentvolumeclaims], verbs: [get, create, delete]}
@@ -220,6 +246,7 @@ rules:
   - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [trainer.kubeflow.org], verbs: [list]}
   - {apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], resourceNames: [trainjobs.trainer.kubeflow.org], verbs: [get]}
   - {apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], resourceNames: [jobsets.jobset.x-k8s.io], verbs: [create, patch]}
+  - {apiGroups: [authentication.k8s.io], resources: [tokenreviews], verbs: [create]}
 ---
 # Source: traintrace/templates/runtimes.yaml
 apiVersion: rbac.authorization.k8s.io/v1
@@ -383,6 +410,7 @@ rules:
   - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [traintrace], verbs: [get, update]}
   - {apiGroups: [""], resources: [configmaps], resourceNames: [traintrace-public], verbs: [get, patch]}
   - {apiGroups: [""], resources: [events], verbs: [create]}
+  - {apiGroups: [""], resources: [secrets], resourceNames: [traintrace-ca], verbs: [get, update]}
 ---
 # Source: traintrace/templates/public.yaml
 apiVersion: rbac.authorization.k8s.io/v1
@@ -427,6 +455,7 @@ spec:
     app.kubernetes.io/component: operator
   ports:
     - {name: admin, port: 8080, targetPort: admin}
+    - {name: https, port: 10443, targetPort: https}
 ---
 # Source: traintrace/templates/deployment.yaml
 apiVersion: apps/v1
@@ -477,6 +506,9 @@ spec:
             - --leader-elect
             - --admin-addr=0.0.0.0:8080
             - --concurrency=16
+            - --heartbeat-url=https://traintrace.kubeflow-system.svc:10443
+            - --https-addr=0.0.0.0:10443
+            - --https-name=traintrace.kubeflow-system.svc
             - --log-level=info
             - --mode=standalone
             - --operator-namespace=kubeflow-system
@@ -487,11 +519,14 @@ spec:
               valueFrom: {fieldRef: {fieldPath: metadata.name}}
             - name: POD_UID
               valueFrom: {fieldRef: {fieldPath: metadata.uid}}
+            - name: POD_IP
+              valueFrom: {fieldRef: {fieldPath: status.podIP}}
             - name: HOST_IP
               valueFrom: {fieldRef: {fieldPath: status.hostIP}}
             - {name: OTEL_EXPORTER_OTLP_PROTOCOL, value: http/protobuf}
           ports:
             - {name: admin, containerPort: 8080}
+            - {name: https, containerPort: 10443}
           livenessProbe:
             httpGet: {path: /healthz, port: admin}
             timeoutSeconds: 5

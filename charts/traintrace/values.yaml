@@ -45,8 +45,9 @@ pods:
   headersSecret: ""
   clientCertificateSecret: ""
   resourceAttributes: {}
-  # Trace Python training code that does not import the traintrace package.
-  pythonAutoInstrumentation: false
+  # Watch and trace Python training code that does not import the traintrace package. null does so wherever
+  # that cannot change what the program imports, true does so everywhere, and false nowhere.
+  pythonAutoInstrumentation: null
 
 # TrainJob labels that become `k8s.label.<key>` on the operator's spans and the pods' resources.
 labelAttributes: [kueue.x-k8s.io/queue-name]
@@ -83,6 +84,11 @@ runtimes:
 watchNamespace: ""
 # False never reads ClusterTrainingRuntimes, and makes the runtimes above TrainingRuntimes in watchNamespace.
 clusterRuntimes: true
+
+# Pods' reports to the operator, from which it finds hangs, stragglers and progress.
+heartbeats:
+  # Checking pods' tokens takes a ClusterRole. null is on unless the install would otherwise have Roles alone.
+  enabled: null
 
 # The endpoint behind the SDK's update_trainjob_status(). Standalone mode only.
 progress:
@@ -126,7 +132,7 @@ networkPolicy:
   # NetworkPolicy peers that may read metrics. Empty admits any pod in the cluster.
   metricsFrom: []
 
-# One replica leads; the others keep warm caches and serve the webhook and the progress endpoint.
+# One replica leads; the others keep warm caches and serve the webhook, progress and heartbeats.
 replicaCount: 2
 logLevel: info
 # TrainJobs reconciled at once, and the most spans the operator sends for one job.

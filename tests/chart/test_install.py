@@ -13,7 +13,7 @@ from harness.kubeflow import open_crd
 from harness.process import run, succeeds
 from harness.tools import ROOT, conda_prefix, tool
 from harness.wait import until
-from harness.workload import container, env, resource, runtime, trainjob
+from harness.workload import container, env, pod_patch, pod_spec, resource, runtime, trainjob
 
 FRAMEWORKS = {
     "jax": "JAX_COORDINATOR_ADDRESS",
@@ -26,6 +26,12 @@ TRAINJOBS = "trainjobs.trainer.kubeflow.org"
 
 def cluster_job(name, framework="torch"):
     return trainjob(name, f"{framework}-distributed", "ClusterTrainingRuntime", nodes=2)
+
+
+def shared_memory(job):
+    volumes = {volume["name"]: volume for volume in pod_spec(job)["volumes"]}
+    mounts = container(job)["volumeMounts"]
+    return [volumes[m["name"]]["emptyDir"] for m in mounts if m["mountPath"].startswith("/dev/shm")]
 
 
 def next_version(directory):
@@ -90,7 +96,42 @@ def test_every_shipped_runtime_launches_and_someone_elses_is_left_alone(release)
     release.replica()
     for framework, variable in FRAMEWORKS.items():
         kube.create(cluster_job(framework, framework))
-        assert variable in env(kube.wait("Job", f"{framework}-node-0"))
+        job = kube.wait("Job", f"{framework}-node-0")
+        assert variable in env(job)
+        assert shared_memory(job) == [{"medium": "Memory"}]
+
+    own = {"medium": "Memory", "sizeLimit": "1Gi"}
+    for name, path in {"own": "/dev/shm", "slash": "/dev/shm/"}.items():
+        node = {"name": "node", "volumeMounts": [{"name": "dshm", "mountPath": path}]}
+        patch = pod_patch(volumes=[{"name": "dshm", "emptyDir": own}], containers=[node])
+        job = cluster_job(name)
+        job["spec"]["runtimePatches"] = [patch]
+        kube.create(job)
+        assert shared_memory(kube.wait("Job", f"{name}-node-0")) == [own]
+
+
+@pytest.mark.parametrize("version", ["3.19.0", "4.2.0"])
+def test_an_upgrade_that_reuses_the_values_of_0_1_0(plane, tmp_path, version):
+    earlier = shutil.copytree(CHART, tmp_path / "earlier")
+    values = yaml.safe_load((CHART / "values.yaml").read_text())
+    del values["heartbeats"]
+    values["pods"]["pythonAutoInstrumentation"] = False
+    (earlier / "values.yaml").write_text(yaml.safe_dump(values))
+
+    helm = conda_prefix(f"kubernetes-helm={version}") / "bin/helm"
+    with LocalRelease(plane, tmp_path, helm=helm) as release:
+
+        def upgrade(*flags):
+            notes = release.install(*flags)
+            args = container(release.home.get("Deployment", "traintrace"), "traintrace")["args"]
+            assert any(arg.startswith("--heartbeat-url=") for arg in args)
+            is_off = "--pod-python-auto-instrumentation=false" in args
+            assert ("Ranks are not watched" in notes) == is_off
+            return is_off
+
+        release.install(chart=earlier, runtimes={"enabled": False}, crds={"enabled": False})
+        assert upgrade("--reuse-values")
+        assert not upgrade("--reuse-values", "--set=pods.pythonAutoInstrumentation=null")
 
 
 def test_with_every_option_on_the_objects_are_valid_and_the_pods_restricted(release):
@@ -139,7 +180,9 @@ def test_view_edit_and_admin_get_their_share(release, plane):
         ("list", "clustertrainingruntimes"): "anyone view edit admin",
         ("get", "configmap/kubeflow-trainer-public", "-nkubeflow-system"): "anyone view edit admin",
         ("watch", "trainjobs"): "view edit admin",
+        ("get", "pods", "--subresource=log"): "view edit admin",
         ("create", "trainjobs"): "edit admin",
+        ("patch", "trainjobs"): "edit admin",
         ("create", "tracingpolicies"): "admin",
         ("create", "trainingruntimes"): "admin",
         ("patch", "trainjobs", "--subresource=status"): "",

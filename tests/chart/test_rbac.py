@@ -5,8 +5,9 @@ from itertools import product
 from fleet.admission import connect, post
 from harness.chart import LocalRelease
 from harness.kube import Kube
-from harness.kubeflow import kubeflow_crds, open_crd
+from harness.kubeflow import kubeflow_crds, launch_as_jobset, open_crd
 from harness.kubelet import job_status
+from harness.reporter import Endpoint, Reporter
 from harness.tools import ROOT
 from harness.trainjobs import ended, reach, resume
 from harness.wait import until
@@ -127,6 +128,15 @@ def test_observe_mode(release):
     kube.create(resource("ConfigMap", "taken-traintrace"))
     kube.create(trainjob("taken"))
     kube.create(trainjob("garbled", annotations={"opentelemetry.io/traceparent": "?"}))
+    # No Job controller runs here.
+    job = launch_as_jobset(kube, kube.get("TrainJob", "train"), pods=1)
+    owner = {key: job["metadata"][key] for key in ("name", "uid")}
+    owner |= {"apiVersion": "batch/v1", "kind": "Job", "controller": True}
+    template = job["spec"]["template"]
+    metadata = template["metadata"] | {"ownerReferences": [owner]}
+    kube.apply(resource("ServiceAccount", "default"))
+    pod = kube.create(resource("Pod", "train-node-0-0", metadata, spec=template["spec"]))
+    Reporter(kube, pod, Endpoint.of(operator, kube)).report()
 
     assert_exactly_enough(release, operator)
 

@@ -8,6 +8,7 @@ import pytest
 from harness.chart import LocalRelease
 from harness.kubelet import Kubelet
 from harness.otlp import Collector
+from harness.reporter import ACCOUNT
 from harness.testbed import Testbed, our_crds
 from harness.workload import fragile_job, runtime
 
@@ -22,7 +23,7 @@ def testbed(tmp_path_factory):
 def kube(testbed):
     """A namespace for the test's jobs, with a runtime called torch."""
     kube = testbed.kube.new_namespace(f"team-{secrets.token_hex(4)}")
-    kube.create(runtime(fragile_job()))
+    kube.create(runtime(fragile_job(pod=ACCOUNT)))
     return kube
 
 

@@ -8,6 +8,7 @@ from fleet.admission import serve_webhook
 from fleet.plugin import Plugin
 from harness.kubeflow import kubeflow_crds, launch_as_jobset
 from harness.kubelet import stamp
+from harness.reporter import Endpoint, Reporter, rank
 from harness.spans import conflicts, orphans
 from harness.testbed import Testbed, our_crds
 from harness.wait import until
@@ -38,6 +39,12 @@ def set_condition(kube, kind, reason, status="True", name="train"):
     condition = {"type": kind, "status": status, "reason": reason, "message": reason}
     conditions = [condition | {"lastTransitionTime": stamp()}]
     kube.patch("TrainJob", name, {"status": {"conditions": conditions}}, "status")
+
+
+def test_jobsets_pods_may_send_heartbeats(observer, kube, kubelet):
+    launch_as_jobset(kube, submit(kube), pods=2)
+    reporter = Reporter(kube, kubelet.run("train", 2)[0], Endpoint.of(observer, kube))
+    assert reporter.report(rank(idleSeconds=600))["detail"]
 
 
 def test_a_job_gets_one_whole_trace_and_nothing_of_it_is_touched(

@@ -12,6 +12,7 @@ from harness.kube import JSON_PATCH
 from harness.operator import clean_env
 from harness.otlp import Collector, Tls
 from harness.process import free_port
+from harness.reporter import Endpoint, Reporter
 from harness.testbed import our_crds
 from harness.tools import binaries
 from harness.wait import until
@@ -43,7 +44,7 @@ def test_a_healthy_install_and_where_each_setting_comes_from(install, plugin, ku
 
     checks = plugin.checks()
     assert checks.pop("kueue")["status"] == "skipped"
-    assert [check["status"] for check in checks.values()] == ["ok"] * 5 + ["skipped"], checks
+    assert [check["status"] for check in checks.values()] == ["ok"] * 5 + ["skipped"] * 2, checks
     assert collector.one("traintrace.doctor").trace_id in checks["local-span"]["message"]
     text = plugin("doctor", "--no-pod").stdout
     assert "sampler: always_off (from TracingPolicy quiet)" in text
@@ -184,7 +185,7 @@ def test_a_missing_crd(install, plugin, kube):
 def test_the_test_pod_is_restricted_sends_a_span_and_is_removed(
     install, plugin, kube, kubelet, collector
 ):
-    start(install(exporter={"endpoint": collector.endpoint}))
+    start(install(exporter={"endpoint": collector.endpoint}, heartbeats={"enabled": False}))
     restricted = {"pod-security.kubernetes.io/enforce": "restricted"}
     kube.patch("Namespace", kube.namespace, {"metadata": {"labels": restricted}})
     with ThreadPoolExecutor() as background:
@@ -200,3 +201,42 @@ def test_the_test_pod_is_restricted_sends_a_span_and_is_removed(
     command, env = [binaries() / "traintrace", *container["args"]], expanded_env(pod, "probe")
     subprocess.run(command, env=clean_env(env), check=True)
     assert collector.wait("traintrace.doctor", 2)
+
+
+def test_heartbeats_are_off_with_roles_alone(install, plugin):
+    start(install(clusterRuntimes=False))
+    check = plugin.checks()["heartbeats"]
+    assert verdict(check) == ("warn", "off") and "Roles alone" in check["fix"]
+
+
+def test_an_operator_that_may_not_review_tokens(install, plugin, kube, kubelet):
+    release = install(clusterRuntimes=False, progress={"enabled": True})
+    kube.delete("ClusterRoleBinding", f"traintrace-{kube.namespace}")
+    operator = start(release)
+    kube.create(trainjob())
+    reporter = Reporter(kube, kubelet.run("train", 1)[0], Endpoint.of(operator, kube))
+    until(lambda: reporter.post(reporter.heartbeat()).status == 503, "the review to be refused")
+    expected = ("fail", "no-token-reviews")
+    until(lambda: verdict(plugin.checks()["heartbeats"]) == expected, "the report")
+
+
+def test_the_test_pod_tries_the_heartbeat_endpoint(install, plugin, kube, kubelet):
+    # There is no Service to resolve. The harness turns this name into the replica's own address.
+    release = install(extraArgs=["--https-name=0.0.0.0"])
+    operator = start(release)
+    with ThreadPoolExecutor() as background:
+        doctor = background.submit(plugin.checks, pod=True)
+        (pod,) = until(lambda: kube.items("Pod"), "the test pod")
+        kubelet.waiting(pod, "ErrImagePull", "no such image")
+        assert doctor.result()["heartbeats"]["status"] == "skipped"
+
+    def probe():
+        name, env = f"traintrace.{release.namespace}.svc", expanded_env(pod, "probe")
+        env = clean_env({key: value.replace(name, operator.pod.ip) for key, value in env.items()})
+        done = subprocess.run([binaries() / "traintrace", "probe"], env=env, capture_output=True)
+        return done.returncode, json.loads(done.stdout)
+
+    assert probe() == (0, {"heartbeats": "reached"})
+    operator.kill()
+    code, outcome = probe()
+    assert (code, outcome["heartbeats"]) == (1, "unreachable") and "refused" in outcome["why"]

@@ -8,8 +8,9 @@ import pytest
 from fleet.admission import connect, post
 from harness.kube import condition
 from harness.kubelet import Kubelet
+from harness.reporter import bound_token as token
 from harness.trainjobs import reach
-from harness.workload import env, fragile_job, resource, runtime, trainjob
+from harness.workload import env, trainjob
 
 REPORT = {
     "progressPercentage": 40,
@@ -17,20 +18,6 @@ REPORT = {
     "metrics": [{"name": "loss", "value": "0.25"}],
     "lastUpdatedTime": "2026-01-02T03:04:05.678901+00:00",
 }
-
-
-def token(kube, audience, pod=None):
-    """As the kubelet would ask for it, if bound to a pod."""
-    kube.apply(resource("ServiceAccount", "default"))
-    spec = {"audiences": [audience]}
-    if pod:
-        spec["boundObjectRef"] = {
-            "apiVersion": "v1",
-            "kind": "Pod",
-            "name": pod["metadata"]["name"],
-        }
-    path = kube.path("ServiceAccount", "default", "token")
-    return kube.call("POST", path, {"spec": spec})["status"]["token"]
 
 
 class Reporter:
@@ -59,7 +46,6 @@ class Reporter:
 
 @pytest.fixture
 def reporter(install, kube):
-    kube.apply(runtime(fragile_job(pod={"serviceAccountName": "default"})))
     return Reporter(kube, "train", install(progress={"enabled": True}).replica())
 
 

@@ -121,6 +121,7 @@ class LocalPod:
         fields = {
             "metadata.name": self.name,
             "metadata.uid": self.name,
+            "status.podIP": self.ip,
             "status.hostIP": "127.0.0.1",
         }
         self.env: dict[str, str] = {}

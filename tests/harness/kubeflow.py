@@ -56,7 +56,10 @@ def launch_as_jobset(kube: Kube, trainjob: Object, pods: int, attempt: int = 0) 
         "completions": pods,
         "parallelism": pods,
         "backoffLimit": 0,
-        "template": {"metadata": metadata, "spec": pod | {"subdomain": name}},
+        "template": {
+            "metadata": metadata,
+            "spec": pod | {"subdomain": name, "serviceAccountName": "default"},
+        },
     }
     owned = {"ownerReferences": _owned_by(jobset)}
     return kube.create(resource("Job", f"{name}-node-0", metadata | owned, spec=spec))

@@ -39,6 +39,12 @@
 {{- if .Values.progress.enabled }}
 {{- $_ := set $flags "progress-url" (printf "https://%s:10443" $service) }}
 {{- end }}
+{{- if include "traintrace.heartbeats" . }}
+{{- $_ := set $flags "heartbeat-url" (printf "https://%s:10443" $service) }}
+{{- end }}
+{{- if kindIs "bool" $pods.pythonAutoInstrumentation }}
+{{- $_ := set $flags "pod-python-auto-instrumentation" (toString $pods.pythonAutoInstrumentation) }}
+{{- end }}
 {{- if include "traintrace.webhook" . }}
 {{- $_ := set $flags "webhook-configuration" (include "traintrace.clusterName" .) }}
 {{- end }}
@@ -54,7 +60,6 @@
 {{- range .Values.labelAttributes | default (list "") }}
 {{- $args = append $args (printf "--label-attribute=%s" .) }}
 {{- end }}
-{{- if $pods.pythonAutoInstrumentation }}{{ $args = append $args "--pod-python-auto-instrumentation" }}{{ end }}
 {{- if not .Values.clusterRuntimes }}{{ $args = append $args "--no-cluster-runtimes" }}{{ end }}
 
 {{- /* Doubled, so that the kubelet hands $(...) to the operator as text. */}}

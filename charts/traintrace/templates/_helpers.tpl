@@ -45,8 +45,15 @@ metadata:
 {{ if or .Values.webhook.enabled (eq .Values.mode "observe") }}true{{ end }}
 {{- end }}
 
+{{/* After --reuse-values from 0.1.0, there is no `heartbeats` at all. */}}
+{{- define "traintrace.heartbeats" -}}
+{{- $asked := (.Values.heartbeats).enabled }}
+{{- $hasClusterRole := or (not .Values.watchNamespace) .Values.clusterRuntimes .Values.progress.enabled (include "traintrace.webhook" .) }}
+{{- if or $asked (and (kindIs "invalid" $asked) $hasClusterRole) }}true{{ end }}
+{{- end }}
+
 {{- define "traintrace.https" -}}
-{{ if or (include "traintrace.webhook" .) .Values.progress.enabled }}true{{ end }}
+{{ if or (include "traintrace.webhook" .) (include "traintrace.heartbeats" .) .Values.progress.enabled }}true{{ end }}
 {{- end }}
 
 {{- define "traintrace.endpoint" -}}

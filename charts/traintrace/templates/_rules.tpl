@@ -13,6 +13,7 @@
 - {apiGroups: [trainer.kubeflow.org], resources: [trainjobs/status], verbs: [patch]}
 - {apiGroups: [trainer.kubeflow.org], resources: [trainjobs/finalizers], verbs: [update]}
 - {apiGroups: [batch], resources: [jobs], verbs: [get, list, watch, create, patch, delete]}
+- {apiGroups: [""], resources: [pods], verbs: [delete]}
 - {apiGroups: [""], resources: [services], verbs: [get, list, watch, create, delete]}
 - {apiGroups: [""], resources: [configmaps, secrets], verbs: [get, create]}
 - {apiGroups: [""], resources: [persistentvolumeclaims], verbs: [get, create, delete]}
@@ -52,7 +53,7 @@
 {{- if include "traintrace.jobSetIfMissing" . }}
 - {apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], resourceNames: [jobsets.jobset.x-k8s.io], verbs: [create, patch]}
 {{- end }}
-{{- if .Values.progress.enabled }}
+{{- if or .Values.progress.enabled (include "traintrace.heartbeats" .) }}
 - {apiGroups: [authentication.k8s.io], resources: [tokenreviews], verbs: [create]}
 {{- end }}
 {{- if include "traintrace.webhook" . }}

@@ -13,6 +13,15 @@ spec:
 {{- end }}
 {{- end }}
 
+{{/* The default 64 MiB is too small for a DataLoader. This grows to the pod's memory limit, and counts towards it. */}}
+{{- define "traintrace.shm.volume" -}}
+{name: traintrace-shm, emptyDir: {medium: Memory}}
+{{- end }}
+
+{{- define "traintrace.shm.mount" -}}
+{name: traintrace-shm, mountPath: /dev/shm}
+{{- end }}
+
 {{/* Equal pods that find each other through the env of their ML policy. */}}
 {{- define "traintrace.runtime.peers" -}}
 mlPolicy: {numNodes: 1, {{ .framework }}: {}}
@@ -26,8 +35,11 @@ template:
           spec:
             template:
               spec:
+                volumes: [{{ include "traintrace.shm.volume" . }}]
                 containers:
-                  - {name: node, image: {{ quote .image }}}
+                  - name: node
+                    image: {{ quote .image }}
+                    volumeMounts: [{{ include "traintrace.shm.mount" . }}]
 {{- end }}
 
 {{/* Workers run an unprivileged sshd, set up wholly by its arguments; the launcher is rank 0 and decides the outcome. */}}
@@ -45,9 +57,11 @@ template:
             template:
               spec:
                 securityContext: {runAsUser: 1000, fsGroup: 1000}
+                volumes: [{{ include "traintrace.shm.volume" . }}]
                 containers:
                   - name: node
                     image: {{ quote .image }}
+                    volumeMounts: [{{ include "traintrace.shm.mount" . }}]
                     command: [/usr/sbin/sshd, -D, -e, -f, /dev/null]
                     args: [-p, "2222", -h, /home/mpiuser/.ssh/id_rsa, -o, PidFile=none, -o, StrictModes=no]
                     readinessProbe:
@@ -62,9 +76,11 @@ template:
             template:
               spec:
                 securityContext: {runAsUser: 1000, fsGroup: 1000}
+                volumes: [{{ include "traintrace.shm.volume" . }}]
                 containers:
                   - name: node
                     image: {{ quote .image }}
+                    volumeMounts: [{{ include "traintrace.shm.mount" . }}]
                     env:
                       - name: OMPI_MCA_plm_rsh_agent
                         value: ssh -p 2222 -o StrictHostKeyChecking=no -o UserKnownHostsFile=/dev/null

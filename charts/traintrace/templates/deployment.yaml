@@ -48,6 +48,8 @@ spec:
               valueFrom: {fieldRef: {fieldPath: metadata.name}}
             - name: POD_UID
               valueFrom: {fieldRef: {fieldPath: metadata.uid}}
+            - name: POD_IP
+              valueFrom: {fieldRef: {fieldPath: status.podIP}}
             - name: HOST_IP
               valueFrom: {fieldRef: {fieldPath: status.hostIP}}
             {{- with include "traintrace.endpoint" . }}

@@ -25,7 +25,7 @@ spec:
       from:
         {{- .Values.networkPolicy.metricsFrom | default (list (dict "namespaceSelector" dict)) | toYaml | nindent 8 }}
     {{- if include "traintrace.https" . }}
-    # From anywhere: no selector can name the API server.
+    # From anywhere: jobs send heartbeats from every namespace, and no selector can name the API server.
     - ports: [{port: https}]
     {{- end }}
 {{- end }}
