@@ -10,7 +10,7 @@ use crate::{
     api::{
         Labels, keys, kind,
         object::{Key, SeenObject},
-        record::{Origin, Record},
+        record::{Origin, Record, State},
         seen_train_job::SeenTrainJob,
     },
     cluster::client::{Cluster, SELECTOR_VALUES, unless},
@@ -58,6 +58,10 @@ impl Story {
 
     fn is_new(&self) -> bool {
         self.record.is_none() && self.job.status.outcome().is_none() && !self.job.managed_elsewhere
+    }
+
+    pub fn state(&self) -> State {
+        self.job.status.state(self.record.as_ref())
     }
 
     pub fn parent(&self) -> Option<TraceContext> {

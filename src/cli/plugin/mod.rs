@@ -1,17 +1,24 @@
 //! The `kubectl traintrace` command line.
 
 mod doctor;
+mod excerpt;
 mod explain;
 mod explanation;
 mod finding;
 mod kueue;
 mod list;
+mod logs;
 mod lookup;
 mod output;
 mod probe_pod;
+mod request;
+mod restart;
 mod screen;
+mod stack_screen;
+mod stacks;
 mod submit;
 mod text;
+mod traceback;
 
 use std::{process::ExitCode, time::Duration};
 
@@ -42,6 +49,12 @@ pub struct Plugin {
 enum Command {
     /// Show a job's verdict, timeline and time breakdown; needs no trace backend
     Explain(explain::Explain),
+    /// Print the logs of all of a job's pods, merged in time order
+    Logs(logs::Logs),
+    /// Show where each rank is in its code; equal stacks are shown once
+    Stacks(stacks::Stacks),
+    /// Restart a job once, without using up maxRestarts
+    Restart(restart::Restart),
     /// Create TrainJobs, continuing TRACEPARENT from the environment
     Submit(submit::Submit),
     /// Print the URL of a job's trace
@@ -69,6 +82,9 @@ impl Plugin {
     pub async fn execute(self) -> anyhow::Result<ExitCode> {
         match &self.command {
             Command::Explain(explain) => explain.execute(&self.lookup().await?).await?,
+            Command::Logs(logs) => return logs.execute(&self.lookup().await?).await,
+            Command::Stacks(stacks) => stacks.execute(&self.lookup().await?).await?,
+            Command::Restart(restart) => restart.execute(&self.lookup().await?).await?,
             Command::Submit(submit) => return submit.execute(&self.lookup().await?, self.namespace.is_some()).await,
             Command::Link { name } => print(&(link(&self.lookup().await?, name).await? + "\n"))?,
             Command::List(list) => list.execute(&self.lookup().await?).await?,
@@ -117,7 +133,9 @@ async fn complete(words: &[String]) -> String {
             verb.unwrap_or(&root).get_arguments().filter_map(|flag| Some(format!("--{}", flag.get_long()?))).collect()
         }
         None => root.get_subcommands().filter(|verb| !verb.is_hide_set()).map(|verb| verb.get_name().into()).collect(),
-        Some(verb) if matches!(verb.get_name(), "explain" | "link") => job_names(before).await.unwrap_or_default(),
+        Some(verb) if verb.get_positionals().any(|argument| argument.get_id() == "name") => {
+            job_names(before).await.unwrap_or_default()
+        }
         Some(_) => return ":0\n".into(),
     };
     // 4 means that file names are not candidates.

@@ -14,5 +14,11 @@ pub fn duration(seconds: f64) -> String {
 
 /// Others' text, such as a pod's log, must not be able to drive the terminal.
 pub fn inert(text: &str) -> String {
-    anstream::adapter::strip_str(text).to_string().chars().map(|c| if c.is_control() { ' ' } else { c }).collect()
+    inert_with_tabs(text).replace('\t', " ")
+}
+
+/// The same for a line of its own, where a tab upsets no column.
+pub fn inert_with_tabs(text: &str) -> String {
+    let reorders = |c: char| matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    anstream::adapter::strip_str(text).to_string().replace(|c: char| c != '\t' && c.is_control() || reorders(c), " ")
 }
