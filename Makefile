@@ -18,7 +18,7 @@ tool = "$$($(PYTHON) -m harness.tools $(1))"
 
 .NOTPARALLEL:
 .PHONY: help demo down test lint test-unit test-api test-cluster test-frameworks test-kueue test-upstream \
-  test-upgrade chaos fuzz bench generate image push archive dist venv cargo
+  test-upgrade chaos fuzz drills bench generate image push archive dist venv cargo
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "%-16s %s\n", $$1, $$2 }' Makefile
@@ -36,7 +36,7 @@ lint: venv cargo ## Formatting, lints, types, workflows, and generated files
 	cargo clippy --locked --all-targets --all-features -- -D warnings
 	$(VENV)/bin/ruff check --extend-exclude python . deploy/generate
 	$(VENV)/bin/ruff format --check --exclude python --exclude '*.md' . deploy/generate
-	$(VENV)/bin/mypy tests/harness demo benches packaging
+	$(VENV)/bin/mypy tests/harness demo drills benches packaging
 	$(MAKE) -C python lint
 	$(call tool,actionlint)
 	rm -rf $(TRAINTRACE_CACHE)/crds
@@ -74,6 +74,9 @@ fuzz: cargo ## Coverage-guided fuzzing of our parsers, for FUZZ_SECONDS (Linux)
 	mkdir -p $(TRAINTRACE_CACHE)/corpus
 	RUSTC_WORKSPACE_WRAPPER=$(CURDIR)/tests/fuzz/instrument cargo run --locked --features fuzz --example fuzz -- \
 	  -max_total_time=$(FUZZ_SECONDS) -artifact_prefix=$(TRAINTRACE_CACHE)/ $(TRAINTRACE_CACHE)/corpus tests/fuzz/seeds
+
+drills: venv ## Plant faults in real training jobs, and score explain (needs root; DRILLS_ARGS=--help)
+	@$(PYTHON) -m drills $(DRILLS_ARGS)
 
 bench: venv ## Benchmarks of a release build (BENCH_ARGS=--help)
 	$(PYTHON) -m benches $(BENCH_ARGS)
