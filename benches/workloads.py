@@ -5,6 +5,7 @@ Every yield hands the machine to the next contender, so the controller must be i
 
 import base64
 import json
+import math
 import random
 import ssl
 import statistics
@@ -17,14 +18,17 @@ from functools import partial
 
 from benches.client import CLIENTS, PHASES, Client, new_trainjob, share_out
 from benches.contenders import Arena, Contender, Sink, arena
+from benches.reporters import RANKS_A_POD, Pod, report_until
 from benches.script import RUNTIME, job_of
 from benches.wire import Sightings, Wire
 from harness.kube import ApiError, Object
 from harness.kubelet import Kubelet
 from harness.process import free_port, run
+from harness.reporter import ACCOUNT, Endpoint, Reporter, heartbeat_flags
+from harness.testbed import OPERATOR_USER
 from harness.trainjobs import ended
 from harness.wait import until
-from harness.workload import IMAGE, resource
+from harness.workload import IMAGE, fragile_job, resource, runtime, trainjob
 
 Figures = dict[str, float]
 Turns = Generator[Figures, None, None]
@@ -235,6 +239,46 @@ def pods(contender: Contender, count: int) -> Turns:
     yield figures
 
 
+def heartbeats(contender: Contender, count: int) -> Turns:
+    """Pods of eight ranks, in jobs of a hundred pods, report for a minute."""
+    with arena(contender, audit=True, pods=True) as ring, ThreadPoolExecutor(CLIENTS) as pool:
+        operator = ring.start_operator(*heartbeat_flags())
+        endpoint, kubelet, born = (
+            Endpoint.of(operator, ring.kube),
+            Kubelet(ring.kube),
+            time.monotonic(),
+        )
+        ring.kube.create(runtime(fragile_job(pod=ACCOUNT)))
+        fleet = []
+        for first in range(0, count, 100):
+            name, nodes = f"job-{first}", min(100, count - first)
+            ring.kube.create(trainjob(name, nodes=nodes))
+            for index, pod in enumerate(pool.map(kubelet.start, kubelet.pods(name, nodes))):
+                fleet.append(Pod(0, Reporter(ring.kube, pod, endpoint), index, nodes, born))
+        ring.settle()
+        shares, memory = [fleet[n::CLIENTS] for n in range(CLIENTS)], ring.memory_mib()
+
+        def report_for(seconds: float) -> int:
+            return sum(pool.map(partial(report_until, time.monotonic() + seconds), shares))
+
+        # Each token is reviewed once, and the intervals then settle.
+        list(pool.map(Pod.report, fleet))
+        report_for(20)
+        cpu, audit, start = ring.cpu_ms(), ring.bed.audit(), time.monotonic()
+        sent = report_for(60)
+        cpu, took = ring.cpu_ms() - cpu, time.monotonic() - start
+        calls = [write.resource for write in audit.writes(OPERATOR_USER)]
+        figures = {
+            "reports a second": sent / took,
+            "controller CPU (cores)": cpu / 1e3 / took,
+            "controller CPU a report (ms)": cpu / sent,
+            "memory a rank (KiB)": (ring.memory_mib() - memory) * 1024 / count / RANKS_A_POD,
+            "token reviews": calls.count("tokenreviews"),
+            "API writes a job a minute": len(calls) / math.ceil(count / 100) * 60 / took,
+        }
+    yield figures
+
+
 def admission(contender: Contender, count: int) -> Turns:
     """Reviews of a serving pod, sent straight to the webhook one at a time."""
     address = f"127.0.0.1:{free_port()}"
@@ -311,6 +355,7 @@ WORKLOADS = {
     "lasting": Workload(partial(burst, lasting=True), 1000, lambda each: not each.is_floor),
     "freshness": Workload(freshness, 60, lambda contender: not contender.is_floor),
     "pods": Workload(pods, 100, lambda contender: not contender.is_floor),
+    "heartbeats": Workload(heartbeats, 2000, lambda contender: contender.is_traced),
     "admission": Workload(admission, 2000, lambda contender: contender.is_traced),
     "failover": Workload(failover, 1, lambda contender: contender.is_traced),
 }
