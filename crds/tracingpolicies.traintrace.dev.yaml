@@ -111,8 +111,8 @@ spec:
                 type: string
               pythonAutoInstrumentation:
                 description: >-
-                  Makes unedited Python programs join the trace, with no OpenTelemetry in the
-                  image.
+                  Watches and traces unedited Python programs. If absent, on wherever that cannot
+                  change what they import.
                 type: boolean
               resourceAttributes:
                 additionalProperties:

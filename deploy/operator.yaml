@@ -226,7 +226,8 @@ rules:
   - {apiGroups: [batch], resources: [jobs], verbs: [get, list, watch, create, patch, delete]}
   - {apiGroups: [""], resources: [pods], verbs: [delete]}
   - {apiGroups: [""], resources: [services], verbs: [get, list, watch, create, delete]}
-  - {apiGroups: [""], resources: [configmaps, secrets], verbs: [get, create]}
+  - {apiGroups: [""], resources: [configmaps], verbs: [get, list, watch, create, delete]}
+  - {apiGroups: [""], resources: [secrets], verbs: [get, create]}
   - {apiGroups: [""], resources: [persistentvolumeclaims], verbs: [get, create, delete]}
   - {apiGroups: [scheduling.x-k8s.io, scheduling.volcano.sh], resources: [podgroups], verbs: [get, create, patch, delete]}
   - {apiGroups: [jobset.x-k8s.io], resources: [jobsets], verbs: [get]}

@@ -1,4 +1,4 @@
-"""Joins an unedited training script to its job's trace.
+"""Watches an unedited training script, and joins it to its job's trace.
 
 The operator puts this directory first on PYTHONPATH, so every interpreter in the container runs
 this file. It keeps to syntax that even Python 2 parses, and does more only on 3.8 and later.
@@ -6,6 +6,10 @@ this file. It keeps to syntax that even Python 2 parses, and does more only on 3
 
 import os
 import sys
+
+TYPE_CHECKING = False  # importing typing would slow every interpreter down
+if TYPE_CHECKING:
+    from typing import Callable  # noqa: F401
 
 # They start the training program, which gets the span.
 LAUNCHERS = (
@@ -17,13 +21,30 @@ TOOLS = "pip pip3 ensurepip venv virtualenv setup.py compileall site tensorboard
 # Set for each process by a launcher, unlike the variables that a whole container shares.
 LAUNCHED = ("LOCAL_RANK", "OMPI_COMM_WORLD_RANK", "PMI_RANK")
 
+PACKAGE = "_traintrace_auto"
 HERE = os.path.dirname(os.path.abspath(__file__))
+
+
+def leave_the_path():
+    # type: () -> None
+    """Makes sys.path what it would have been without us."""
+    # A final slash says that PYTHONPATH was empty. If a script has made it `$PYTHONPATH:/app`,
+    # we stand where it would have had an empty entry, which is the working directory.
+    entries = os.environ.get("PYTHONPATH", "").split(":")
+    if len(entries) > 1 and HERE + "/" in entries and HERE in sys.path:
+        try:
+            at, working = sys.path.index(HERE), os.getcwd()
+            later = [entry for entry in sys.path[at + 1 :] if entry != working]
+            if working not in sys.path[:at]:
+                sys.path[at:] = [working] + later  # noqa: RUF005
+        except OSError:  # it has been removed
+            pass
+    sys.path[:] = [entry for entry in sys.path if os.path.abspath(entry) != HERE]
 
 
 def run_the_images_sitecustomize():
     # type: () -> None
     """Imports the module that this one hides, which then takes its place in sys.modules."""
-    sys.path[:] = [entry for entry in sys.path if os.path.abspath(entry) != HERE]
     this = sys.modules.pop("sitecustomize")
     try:
         __import__("sitecustomize")
@@ -32,7 +53,43 @@ def run_the_images_sitecustomize():
             raise
     finally:
         sys.modules.setdefault("sitecustomize", this)
-        sys.path.append(HERE)
+
+
+def home_of_the_package():
+    # type: () -> str
+    """A ConfigMap's keys are flat, so the first interpreter of a pod makes a package of them.
+
+    The copy is writable, so its bytecode is cached for the rest. It also outlasts the ConfigMap.
+    """
+    if os.path.isdir(os.path.join(HERE, PACKAGE)):
+        return HERE
+    home = os.path.join(os.environ["TRAINTRACE_WATCH_DIR"], ".python-" + str(os.geteuid()))
+    if not os.path.isdir(home):
+        unpack(home)
+    if os.stat(home).st_uid != os.geteuid():
+        raise OSError(home + " belongs to another user")
+    return home
+
+
+def unpack(home):
+    # type: (str) -> None
+    # The kubelet fills a directory before it links to its files one by one.
+    source = os.path.dirname(os.path.realpath(os.path.join(HERE, "sitecustomize.py")))
+    draft = home + "." + os.urandom(6).hex()
+    os.mkdir(draft, 0o700)
+    for key in os.listdir(source):
+        if key.startswith(PACKAGE + ".") and key.endswith(".py"):
+            path = os.path.join(draft, *key[:-3].split(".")) + ".py"
+            os.makedirs(os.path.dirname(path), exist_ok=True)
+            with open(os.path.join(source, key), "rb") as original, open(path, "wb") as copy:
+                copy.write(original.read())
+    try:
+        os.rename(draft, home)
+    except OSError:  # another interpreter was quicker
+        for directory, _, files in os.walk(draft, topdown=False):
+            for name in files:
+                os.remove(os.path.join(directory, name))
+            os.rmdir(directory)
 
 
 def program_name():
@@ -47,6 +104,13 @@ def program_name():
             command = os.fsdecode(cmdline.read()).split("\0")[:-1]
     module = str(command[-len(sys.argv)])
     return module.partition("m")[2] if module.startswith("-") else module
+
+
+def watch():
+    # type: () -> None
+    from _traintrace_auto import reporter
+
+    reporter.enter(program_name())
 
 
 def join_the_trace():
@@ -75,15 +139,32 @@ def give_back_names(loaded_before):
             del sys.modules[name]
 
 
+def attempt(what, step):
+    # type: (str, Callable[[], None]) -> None
+    try:
+        step()
+    except Exception as problem:
+        sys.stderr.write("traintrace: running without " + what + ": " + str(problem) + "\n")
+
+
+def begin():
+    # type: () -> None
+    sys.path.append(home_of_the_package())
+    loaded = set(sys.modules)
+    try:
+        # Watching comes first, while there is no thread: it may fork.
+        if os.environ.get("TRAINTRACE_WATCH"):
+            attempt("watching", watch)
+        if os.environ.get("TRACEPARENT"):
+            join_the_trace()
+    finally:
+        give_back_names(loaded)
+
+
 try:
+    leave_the_path()
     run_the_images_sitecustomize()
 finally:
-    try:
-        if sys.version_info >= (3, 8) and os.environ.get("TRACEPARENT"):
-            loaded = set(sys.modules)
-            try:
-                join_the_trace()
-            finally:
-                give_back_names(loaded)
-    except Exception as problem:
-        sys.stderr.write("traintrace: running without tracing: " + str(problem) + "\n")
+    is_wanted = os.environ.get("TRAINTRACE_WATCH") or os.environ.get("TRACEPARENT")
+    if sys.version_info >= (3, 8) and is_wanted:
+        attempt("tracing", begin)

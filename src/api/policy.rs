@@ -49,7 +49,7 @@ pub struct TracingPolicySpec {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     #[schemars(length(max = 64))]
     pub label_attributes: Vec<String>,
-    /// Makes unedited Python programs join the trace, with no OpenTelemetry in the image.
+    /// Watches and traces unedited Python programs. If absent, on wherever that cannot change what they import.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub python_auto_instrumentation: Option<bool>,
 }

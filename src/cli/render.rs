@@ -80,7 +80,6 @@ fn children(
     children.extend(supporting::service(&job, &workload));
     children.extend(supporting::prerequisites(&job, &workload, decisions, &credentials));
     children.retain(|child| !(job.suspend && child.kind.is_pod_group()));
-    children.extend(decisions.tracing.needs_python_bootstrap().then(|| Child::python_bootstrap(&job)));
     let replicas = workload.groups.iter().map(|group| 0..group.replicas).enumerate();
     let slot = |group, replica| Slot { group, replica, attempt: 0, suspended: job.suspend };
     let slots: Vec<_> =

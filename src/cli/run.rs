@@ -22,6 +22,7 @@ use crate::{
         config::{Config, Mode},
         events,
         kueue::Neighbour,
+        mounted_code,
         operator::Operator,
         other_controller::Lookout,
         public, reconcile, watches,
@@ -126,7 +127,7 @@ impl Replica {
         tokio::select! {
             Some(_) = self.lease.join_next() => bail!("lost the lease; exiting so as to start again as a standby"),
             _ = self.controller.join_next() => bail!("the controller has stopped"),
-            _ = async { tokio::join!(deliver, public::keep_current(operator.clone())) } => bail!("reporting has stopped"),
+            _ = async { tokio::join!(deliver, public::keep_current(operator.clone()), mounted_code::keep(operator)) } => bail!("reporting has stopped"),
         }
     }
 

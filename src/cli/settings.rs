@@ -57,9 +57,9 @@ pub struct PodFlags {
     /// A label to copy to spans and pods as k8s.label.KEY; repeatable
     #[arg(long, value_name = "KEY", default_value = QUEUE_LABEL)]
     label_attribute: Vec<String>,
-    /// Make unedited Python programs join the trace
-    #[arg(long)]
-    pod_python_auto_instrumentation: bool,
+    /// Watch and trace unedited Python programs [default: wherever that cannot change what they import]
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    pod_python_auto_instrumentation: Option<bool>,
 }
 
 /// The settings, and what was wrong with them. Nothing that is wrong here stops a job.
@@ -86,7 +86,7 @@ impl PodFlags {
             ca_config_map_ref: self.pod_ca_config_map.map(|name| KeyRef { name, key: None }),
             client_certificate_secret_ref: self.pod_client_certificate_secret.map(|name| NameRef { name }),
             label_attributes: self.label_attribute.into_iter().filter(|key| !key.is_empty()).collect(),
-            python_auto_instrumentation: self.pod_python_auto_instrumentation.then_some(true),
+            python_auto_instrumentation: self.pod_python_auto_instrumentation,
             ..TracingPolicySpec::default()
         };
         for attribute in &self.pod_attribute {

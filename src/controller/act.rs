@@ -155,6 +155,13 @@ async fn provision(
     {
         pass.log(&format!("Python will not be traced automatically: {error}"));
     }
+    let (code, namespace) = (&pass.operator.mounted_code, &job.key.namespace);
+    if !code.is_in(namespace)
+        && blueprint.renderer().mounts_code()
+        && let Err(error) = code.provide(&pass.traced(), namespace).await
+    {
+        pass.log(&format!("the ranks will not be watched: {error}"));
+    }
     if let Some(pod_group) = pod_group.into_iter().next() {
         // Without this, each retry of a refused Job would make its PodGroup and delete it again.
         if let Some(slot) = first.filter(|_| pass.session.refusal.is_some()) {

@@ -20,6 +20,7 @@ pub(crate) mod kueue;
 mod limiter;
 mod load;
 mod lookup;
+pub(crate) mod mounted_code;
 mod observe;
 pub(crate) mod operator;
 pub(crate) mod other_controller;

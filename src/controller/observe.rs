@@ -1,6 +1,5 @@
 //! Observe mode's pass: keeps the record in a ConfigMap, and touches nothing else.
 
-use serde::de::IgnoredAny;
 use serde_json::json;
 
 use super::{children::Children, commit, error::Error, load, lookup, pass::Pass};
@@ -57,13 +56,12 @@ async fn store(pass: &mut Pass<'_>, map: Option<RecordMap>, next: &mut ObservedR
         child.body["metadata"]["resourceVersion"] = json!(map.version.to_string());
         cluster.replace(kind::CONFIG_MAP, &job.key.namespace, &child.name, &child.body).await?
     } else {
-        let (children, bootstrap) = (Children::of(pass, &job), || Child::python_bootstrap(&job));
-        if next.tracing.needs_python_bootstrap()
-            && let Err(error) = children.create::<IgnoredAny>(bootstrap().without_blocking_deletion()).await
+        if next.tracing.may_be_watched()
+            && let Err(error) = pass.operator.mounted_code.provide(&cluster, &job.key.namespace).await
         {
-            pass.log(&format!("Python will not be traced automatically: {error}"));
+            pass.log(&format!("the ranks will not be watched: {error}"));
         }
-        children.create(child).await?.ok_or(Error::Unsettled)?
+        Children::of(pass, &job).create(child).await?.ok_or(Error::Unsettled)?
     };
     pass.operator.update(|cache| cache.write_through(written));
     Ok(())

@@ -11,6 +11,7 @@ use super::{
     changes::Changes,
     config::{Config, HEARTBEAT_ROUTE, Mode},
     limiter::Limiter,
+    mounted_code::MountedCode,
 };
 use crate::{
     api::{
@@ -45,6 +46,7 @@ pub struct Operator {
     pub(super) pod_changes: Changes,
     pub(super) limiter: Limiter,
     pub(super) passes: Passes,
+    pub(super) mounted_code: MountedCode,
     cache: Mutex<Cache>,
 }
 
@@ -82,6 +84,7 @@ impl Operator {
             export: ExportHealth::default(),
             standing: Mutex::default(),
             pod_changes: Changes::default(),
+            mounted_code: MountedCode::default(),
         }
     }
 

@@ -61,7 +61,8 @@ pub async fn find(pass: &Pass<'_>, job: &SeenTrainJob) -> Result<Found, Error> {
 }
 
 pub fn open(pass: &mut Pass, job: Arc<SeenTrainJob>, stored: &SeenObject) -> Result<Blueprint, Error> {
-    let snapshot = Snapshot::read(&stored.data, &job, || decide(pass, &job))?;
+    let mut snapshot = Snapshot::read(&stored.data, &job, || decide(pass, &job))?;
+    snapshot.decisions.tracing.report_to(pass.operator.heartbeat_endpoint());
     adopt(pass, &snapshot.decisions.tracing);
     let runtime = snapshot::parse_runtime(&job, &snapshot.runtime)?;
     let workload = Workload::read(&job.key.name, &snapshot.spec(&job)?, runtime, Resources::Merged)?;

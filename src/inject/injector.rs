@@ -4,11 +4,30 @@ use std::{collections::HashSet, fmt::Display};
 
 use k8s_openapi::{api::core::v1::PodSpec, apimachinery::pkg::apis::meta::v1::ObjectMeta};
 
-use super::{files::Files, injection::Injection, python, role::Role, settings::Settings, subject::Subject, target};
+use super::{
+    files::Files,
+    injection::Injection,
+    python,
+    role::Role,
+    settings::Settings,
+    subject::Subject,
+    target,
+    watch::{self, Watcher},
+};
 use crate::api::{Labels, env, keys};
 
 /// Traces a pod, and returns warnings for its owner.
 pub fn pod(meta: &mut ObjectMeta, spec: &mut PodSpec, settings: &Settings, subject: &Subject) -> Vec<String> {
+    watched_pod(meta, spec, settings, subject, None)
+}
+
+pub(super) fn watched_pod(
+    meta: &mut ObjectMeta,
+    spec: &mut PodSpec,
+    settings: &Settings,
+    subject: &Subject,
+    watcher: Option<Watcher>,
+) -> Vec<String> {
     let none = Labels::new();
     let (labels, annotations) = (meta.labels.as_ref().unwrap_or(&none), meta.annotations.as_ref().unwrap_or(&none));
     if !settings.enabled {
@@ -38,8 +57,15 @@ pub fn pod(meta: &mut ObjectMeta, spec: &mut PodSpec, settings: &Settings, subje
     for container in env::containers_mut(spec).filter(|container| is_target(&container.name)) {
         warnings.extend(injection.apply(container));
     }
-    if let Some(training) = subject.training.as_ref().filter(|_| settings.python && !role.is_serving()) {
-        python::add(spec, training.name, subject.inherited, is_target);
+    let training = subject.training.as_ref().filter(|_| !role.is_serving());
+    match (training, watcher) {
+        (Some(_), Some(watcher)) => {
+            let main = watch::main_container(spec, |name| targets.contains(name)).unwrap_or_default();
+            let watching = watcher.apply(spec, &main, is_target);
+            meta.annotations.get_or_insert_default().entry(keys::WATCHING.into()).or_insert(watching.to_string());
+        }
+        (Some(training), None) if settings.python => python::add(spec, training.name, subject.inherited, is_target),
+        _ => {}
     }
     warnings.extend(files.add_volume(meta, spec));
     warnings

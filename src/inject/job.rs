@@ -11,6 +11,7 @@ use super::{
     injector,
     settings::{Defaults, Policies, Settings},
     subject::{self, Subject},
+    watch::Watcher,
 };
 use crate::{
     api::{
@@ -18,6 +19,7 @@ use crate::{
         redact,
         seen_train_job::SeenTrainJob,
         trainjob::TrainJobSpec,
+        watching::Watching,
     },
     trace::{
         origin::{self, Carrier, Wishes},
@@ -65,6 +67,23 @@ pub struct JobTracing {
     pub inherited: Inherited,
     pub instrumented_namespace: bool,
     pub warnings: Vec<Warning>,
+    /// Absent if 0.1.0 saw the job first. Its pods then stay as they were.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub watch: Option<Watch>,
+}
+
+/// Whether and how a job's ranks are watched.
+#[derive(Clone, Debug, Default, Deserialize, PartialEq, Serialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Watch {
+    /// `pythonAutoInstrumentation`, if it is set.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub asked: Option<bool>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub observing: bool,
+    /// It is not stored, since a job can outlast the operator's address and its CA.
+    #[serde(skip)]
+    pub heartbeats: Option<HeartbeatEndpoint>,
 }
 
 /// Which of a job's pods is being traced.
@@ -72,12 +91,17 @@ pub struct Place<'a> {
     pub replicated_job: &'a str,
     pub attempt: u32,
     pub job_name: Option<&'a str>,
+    /// The runtime's restart strategy is InPlaceRestart.
+    pub in_place: bool,
 }
 
 impl JobTracing {
     pub fn decide(job: &SeenTrainJob, spec: Option<&TrainJobSpec>, around: &Surroundings) -> Self {
         let resolved = around.defaults.resolve_with(&around.policies, &job.annotations);
+        let watch =
+            Watch { asked: resolved.python(), observing: around.observing, heartbeats: around.heartbeats.clone() };
         let mut tracing = Self {
+            watch: Some(watch),
             settings: resolved.settings,
             instrumented_namespace: around.instrumented_namespace,
             ..Self::default()
@@ -136,14 +160,34 @@ impl JobTracing {
             inherited: Some(&self.inherited),
             instrumented_namespace: self.instrumented_namespace,
         };
-        injector::pod(meta, spec, &self.settings, &subject)
+        let stub_failed = job.status.record.as_ref().and_then(|record| record.watching()) == Some(Watching::StubFailed);
+        let watcher = self.watch.as_ref().map(|watch| Watcher {
+            watch,
+            inherited: &self.inherited,
+            stub_failed,
+            in_place: place.in_place,
+        });
+        injector::watched_pod(meta, spec, &self.settings, &subject, watcher)
+    }
+
+    /// Gives stored decisions the endpoint that takes heartbeats now.
+    pub(crate) fn report_to(&mut self, heartbeats: Option<HeartbeatEndpoint>) {
+        if let Some(watch) = &mut self.watch {
+            watch.heartbeats = heartbeats;
+        }
+    }
+
+    /// Whether its pods get the namespace's mounted code, if their commands let us in.
+    pub(crate) fn may_be_watched(&self) -> bool {
+        self.is_on() && self.watch.as_ref().is_some_and(|watch| watch.asked != Some(false))
     }
 
     pub fn is_on(&self) -> bool {
         self.origin.is_some() && self.settings.enabled
     }
 
+    /// Whether it has a ConfigMap of mounted code to itself, as the jobs of 0.1.0 do.
     pub fn needs_python_bootstrap(&self) -> bool {
-        self.is_on() && self.settings.python
+        self.is_on() && self.settings.python && self.watch.is_none()
     }
 }

@@ -14,12 +14,14 @@ mod injector;
 pub mod job;
 pub mod protocol;
 pub mod python;
+mod python_path;
 mod role;
 pub mod settings;
 pub mod ssh;
 pub(crate) mod subject;
 mod target;
 pub(crate) mod values;
+mod watch;
 
 #[cfg(test)]
 mod tests;

@@ -1,22 +1,43 @@
-//! Lets an unedited Python program join the trace.
+//! The Python that is mounted in training pods.
 //!
-//! The bootstrap is a standard-library package in an optional ConfigMap: no image to pull, nothing to wait for.
+//! It is a standard-library package in an optional ConfigMap: no image to pull, nothing to wait for. The jobs of a
+//! namespace share one for each version. A job that was first seen by 0.1.0 has its own.
 
-use k8s_openapi::api::core::v1::{ConfigMapVolumeSource, Container, KeyToPath, PodSpec, Volume};
+use std::sync::LazyLock;
 
-use super::{attachment::Attachment, inherited::Inherited, role};
-use crate::api::{Labels, env};
+use k8s_openapi::api::core::v1::{ConfigMapVolumeSource, KeyToPath, PodSpec, Volume};
+use ring::digest::{SHA256, digest};
+
+use super::{attachment::Attachment, inherited::Inherited, python_path::Way, role};
+use crate::api::{Labels, env, to_json};
 
 const VOLUME: &str = "traintrace-python";
-const DIRECTORY: &str = "/opt/traintrace/python";
-const PATH: &str = "PYTHONPATH";
+pub(super) const DIRECTORY: &str = "/opt/traintrace/python";
+/// Marks the shared ConfigMaps, so that only those are watched.
+pub(crate) const SHARED_LABEL: &str = "traintrace.dev/python";
+pub(crate) const SHARED_PREFIX: &str = "traintrace-python-";
 
 /// Each file's path under `python/bootstrap`, and its source.
 const FILES: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/python_files.rs"));
 
-/// A job's ConfigMap is never rewritten, so after an upgrade its pods still need the files of the earlier release.
+/// A job's own ConfigMap is never rewritten, so after an upgrade its pods still need the files of the earlier release.
 const FORMER_FILES: &[&str] = &["_traintrace_auto.py", "_traintrace_otlp.py"];
 
+/// The shared ConfigMap is named for what it holds, so it never has to change.
+pub(crate) fn shared_name() -> &'static str {
+    static NAME: LazyLock<String> = LazyLock::new(|| {
+        let digest = digest(&SHA256, to_json(&FILES).as_bytes());
+        digest.as_ref().iter().take(5).fold(SHARED_PREFIX.into(), |name, byte| format!("{name}{byte:02x}"))
+    });
+    &NAME
+}
+
+/// It has no `items`, which would add a line for each file to every pod. `sitecustomize` puts the files in their places.
+pub(super) fn shared_volume(spec: &PodSpec) -> Attachment {
+    volume(spec, shared_name().into(), None)
+}
+
+/// The name of a job's own ConfigMap.
 pub fn config_map_name(train_job: &str) -> String {
     format!("{train_job}-python-bootstrap")
 }
@@ -36,43 +57,38 @@ fn items() -> Vec<KeyToPath> {
     paths.map(|&path| KeyToPath { key: key(path), path: path.into(), ..KeyToPath::default() }).collect()
 }
 
+fn volume(spec: &PodSpec, name: String, items: Option<Vec<KeyToPath>>) -> Attachment {
+    let config_map = Some(ConfigMapVolumeSource { name, items, optional: Some(true), ..Default::default() });
+    Attachment::new(spec, Volume { name: VOLUME.into(), config_map, ..Volume::default() })
+}
+
+/// Mounts a job's own ConfigMap.
 pub fn add(spec: &mut PodSpec, train_job: &str, inherited: Option<&Inherited>, is_target: impl Fn(&str) -> bool) {
-    let config_map = Some(ConfigMapVolumeSource {
-        name: config_map_name(train_job),
-        items: Some(items()),
-        optional: Some(true),
-        ..Default::default()
-    });
-    let volume = Attachment::new(spec, Volume { name: VOLUME.into(), config_map, ..Volume::default() });
+    let volume = volume(spec, config_map_name(train_job), Some(items()));
     for container in spec.containers.iter_mut().filter(|container| is_target(&container.name)) {
         if !volume.is_mounted_in(container) {
             let directory = volume.mount(container, DIRECTORY, true);
-            extend_path(container, &directory, inherited);
+            let program = container.command.iter().flatten().next();
+            let shell = program.filter(|it| role::is_shell(it) && env::find(container, "PYTHONPATH").is_none());
+            shell.cloned().map_or(Way::Variable, Way::Shell).extend(container, &directory, inherited);
         }
     }
     volume.declare(spec);
 }
 
-fn extend_path(container: &mut Container, directory: &str, inherited: Option<&Inherited>) {
-    let inherits_path = Inherited::provides(inherited, container, PATH) == Some(true);
-    let alias = env::free_name(&format!("{PATH}_USER"), '_', |name| Inherited::is_set(inherited, container, name));
-    let shell = container.command.iter().flatten().next().filter(|program| role::is_shell(program)).cloned();
-    let variables = container.env.get_or_insert_default();
-    match (variables.iter().rposition(|variable| variable.name == PATH), shell) {
-        (Some(at), _) if variables[at].value_from.is_some() => {
-            variables.insert(at + 1, env::literal(PATH, format!("{directory}:$({alias})")));
-            variables[at].name = alias;
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_files_fit_a_config_map_with_room_to_spare() {
+        assert!(to_json(&files()).len() < 1 << 19);
+    }
+
+    #[test]
+    fn each_key_gives_its_path_back() {
+        for (path, _) in FILES {
+            assert!(path.strip_suffix(".py").is_some_and(|module| !module.contains('.')), "{path}");
         }
-        (Some(at), _) => {
-            let theirs = variables[at].value.take().filter(|path| !path.is_empty());
-            variables[at].value = Some(theirs.map_or(directory.into(), |theirs| format!("{directory}:{theirs}")));
-        }
-        // An env entry would mask the image's own PYTHONPATH. Only a shell inside the container can add to that.
-        (None, Some(shell)) => {
-            let script = format!(r#"export {PATH}="{directory}${{{PATH}:+:${PATH}}}"; exec "$@""#);
-            container.command.get_or_insert_default().splice(0..0, [shell, "-c".into(), script, "traintrace".into()]);
-        }
-        (None, None) if inherits_path => variables.push(env::literal(PATH, format!("{directory}:$({PATH})"))),
-        (None, None) => variables.push(env::literal(PATH, directory)),
     }
 }

@@ -21,6 +21,8 @@ use crate::{
 #[doc(hidden)]
 pub use crate::released::settings::*;
 
+const PYTHON: &str = "pythonAutoInstrumentation";
+
 /// Stored with each job, so that its pods keep their env whatever changes later.
 #[derive(Clone, Debug, Default, Deserialize, PartialEq, Serialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -115,6 +117,11 @@ impl Defaults {
 }
 
 impl Resolved {
+    /// `pythonAutoInstrumentation`, if any layer sets it.
+    pub(super) fn python(&self) -> Option<bool> {
+        self.sources.contains_key(PYTHON).then_some(self.settings.python)
+    }
+
     fn overlay(&mut self, layer: &TracingPolicySpec) {
         if let Some(enabled) = self.accept("enabled", layer.enabled.map(Ok)) {
             self.settings.enabled = enabled;
@@ -152,7 +159,7 @@ impl Resolved {
             let key = self.accept("labelAttributes", Some(checked));
             self.settings.label_keys.extend(key);
         }
-        if let Some(python) = self.accept("pythonAutoInstrumentation", layer.python_auto_instrumentation.map(Ok)) {
+        if let Some(python) = self.accept(PYTHON, layer.python_auto_instrumentation.map(Ok)) {
             self.settings.python = python;
         }
     }

@@ -84,6 +84,16 @@ fn run_at_start(container: &mut Container, script: &str) -> bool {
     true
 }
 
+/// Whether it is a worker whose ranks get their environment from its postStart hook.
+pub(super) fn saves_by_hook(container: &Container) -> bool {
+    let hook = container.lifecycle.as_ref().and_then(|lifecycle| lifecycle.post_start.as_ref()?.exec.as_ref());
+    hook.and_then(|hook| hook.command.as_ref()?.get(2)).is_some_and(|script| script.contains(TRACING_NAMES))
+}
+
+pub(super) fn hook_mut(container: &mut Container) -> Option<&mut Vec<String>> {
+    container.lifecycle.as_mut()?.post_start.as_mut()?.exec.as_mut()?.command.as_mut()
+}
+
 /// The `authorized_keys` line that loads the worker's environment, then runs whatever the client asked for.
 pub fn authorized_key(public_key: &str) -> String {
     let script = load_script(&format!("{DIRECTORY} /{VOLUME}*"));

@@ -31,7 +31,7 @@ fn tracing(annotations: Value) -> JobTracing {
 }
 
 fn inject(tracing: &JobTracing, spec: &mut PodSpec) -> Vec<String> {
-    let place = Place { replicated_job: "node", attempt: 0, job_name: Some("mnist-node-0") };
+    let place = Place { replicated_job: "node", attempt: 0, job_name: Some("mnist-node-0"), in_place: false };
     tracing.inject(&train_job(json!({})), &place, &mut ObjectMeta::default(), spec)
 }
 

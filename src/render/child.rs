@@ -47,6 +47,20 @@ impl Child {
         Self::config_map(job, python::config_map_name(&job.key.name), python::files())
     }
 
+    /// The Python that all of a namespace's jobs mount. No job owns it.
+    pub(crate) fn mounted_code(namespace: &str) -> Self {
+        let (kind, name) = (kind::CONFIG_MAP, python::shared_name());
+        let labels = json!({python::SHARED_LABEL: env!("CARGO_PKG_VERSION")});
+        let body = json!({
+            "apiVersion": kind.api_version,
+            "kind": kind.name,
+            "metadata": {"name": name, "namespace": namespace, "labels": labels},
+            "immutable": true,
+            "data": python::files(),
+        });
+        Self { kind, name: name.into(), body }
+    }
+
     /// Blocking an owner's deletion takes a permission on TrainJobs that observe mode does without.
     pub fn without_blocking_deletion(mut self) -> Self {
         self.body["metadata"]["ownerReferences"][0]["blockOwnerDeletion"] = false.into();

@@ -25,11 +25,11 @@ use super::{
 use crate::{
     api::{
         Labels, env,
-        jobset::{Slot, job_name},
+        jobset::{RestartStrategy, Slot, job_name},
         keys, kind,
         seen_train_job::SeenTrainJob,
     },
-    inject::{job::Place, ssh},
+    inject::{job::Place, python, ssh},
 };
 
 /// Annotations of a Job that the lifecycle reads back, so that no template can be allowed to set them.
@@ -85,6 +85,12 @@ impl Renderer<'_> {
         warnings
     }
 
+    /// Whether any of the job's pods mounts the namespace's ConfigMap of Python.
+    pub(crate) fn mounts_code(&self) -> bool {
+        let mut volumes = self.workload.groups.iter().flat_map(|group| self.pod(group, 0, "").1.volumes).flatten();
+        volumes.any(|volume| volume.config_map.is_some_and(|source| source.name == python::shared_name()))
+    }
+
     /// Names what a template sets in vain, because the Service and the lifecycle find a job's pods by it.
     fn overruled(&self, index: usize) -> Option<String> {
         let (workload, group) = (self.workload, &self.workload.groups[index]);
@@ -122,7 +128,9 @@ impl Renderer<'_> {
             (Some(_), keys::NODE) => warnings.extend(ssh::save_variables(&mut pod)),
             _ => {}
         }
-        let place = Place { replicated_job: &group.name, attempt, job_name: Some(job_name) };
+        let strategy = self.workload.set.failure_policy.as_ref().map(|policy| policy.restart_strategy);
+        let in_place = strategy == Some(RestartStrategy::InPlaceRestart);
+        let place = Place { replicated_job: &group.name, attempt, job_name: Some(job_name), in_place };
         warnings.extend(tracing.inject(self.job, &place, &mut meta, &mut pod));
         (meta, pod, warnings)
     }

@@ -72,12 +72,17 @@ fn mutate(operator: &Operator, namespace: &str, meta: &mut ObjectMeta, spec: &mu
             // We traced our own pods when we rendered them.
             Some(_) if operator.config.mode == Mode::Standalone => return Vec::new(),
             Some((job, stored)) => {
-                let tracing = stored.unwrap_or_else(|| {
-                    JobTracing::decide(&job, job.read_spec().ok().as_ref(), &operator.surroundings(namespace))
-                });
+                let around = operator.surroundings(namespace);
+                let mut tracing =
+                    stored.unwrap_or_else(|| JobTracing::decide(&job, job.read_spec().ok().as_ref(), &around));
+                tracing.report_to(around.heartbeats);
                 let attempt = label(keys::RESTART_ATTEMPT).and_then(|attempt| attempt.parse().ok()).unwrap_or(0);
-                let place =
-                    Place { replicated_job: label(keys::REPLICATED_JOB).unwrap_or_default(), attempt, job_name: None };
+                let place = Place {
+                    replicated_job: label(keys::REPLICATED_JOB).unwrap_or_default(),
+                    attempt,
+                    job_name: None,
+                    in_place: false,
+                };
                 return tracing.inject(&job, &place, meta, spec);
             }
             None if label(keys::INJECT) != Some("true") => return Vec::new(),

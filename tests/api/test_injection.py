@@ -4,7 +4,6 @@ import pytest
 
 from harness.kube import ApiError
 from harness.render import render
-from harness.tools import ROOT
 from harness.trainjobs import ended, launch, trace_id, warnings
 from harness.workload import (
     Caller,
@@ -254,11 +253,6 @@ def test_python_auto_instrumentation_goes_first_on_the_users_path(kube, start_op
     start_operator("--pod-python-auto-instrumentation")
     job = launch(kube, trainjob(trainer={"env": variables(PYTHONPATH="/code")}))
     assert expanded_env(job)["PYTHONPATH"] == "/opt/traintrace/python:/code"
-    data = kube.wait("ConfigMap", "train-python-bootstrap")["data"]
-    [volume] = (v for v in pod_spec(job)["volumes"] if v["name"] == "traintrace-python")
-    mounted = {i["path"]: data[i["key"]] for i in volume["configMap"]["items"] if i["key"] in data}
-    source = ROOT / "python/bootstrap"
-    assert mounted == {str(f.relative_to(source)): f.read_text() for f in source.rglob("*.py")}
     off = trainjob("off", annotations=ours(python_auto_instrumentation="false"))
     assert "PYTHONPATH" not in env(launch(kube, off))
 

@@ -63,8 +63,15 @@ def assert_exactly_enough(release, operator):
     assert asked(operator, refused=True) == set()
 
 
+def leave_old_code(kube):
+    """As an earlier version would have, for the operator to delete."""
+    old = {"labels": {"traintrace.dev/python": "0.0.1"}}
+    kube.new_namespace("idle").create(resource("ConfigMap", "traintrace-python-old", old))
+
+
 def test_standalone_mode(release):
     kube = release.home.within("default")
+    leave_old_code(kube)
     kube.install_crds([*GANGS.values(), WORKLOADS])
     release.install(webhook={"enabled": True}, progress={"enabled": True})
     # A job from before the operator started may have a snapshot or a JobSet to look into.
@@ -118,6 +125,7 @@ def test_standalone_mode(release):
 
 def test_observe_mode(release):
     kube = release.home.within("default")
+    leave_old_code(kube)
     kube.install_crds([*kubeflow_crds(), WORKLOADS])
     release.install(mode="observe")
     operator = release.replica()

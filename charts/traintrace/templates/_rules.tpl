@@ -15,13 +15,14 @@
 - {apiGroups: [batch], resources: [jobs], verbs: [get, list, watch, create, patch, delete]}
 - {apiGroups: [""], resources: [pods], verbs: [delete]}
 - {apiGroups: [""], resources: [services], verbs: [get, list, watch, create, delete]}
-- {apiGroups: [""], resources: [configmaps, secrets], verbs: [get, create]}
+- {apiGroups: [""], resources: [configmaps], verbs: [get, list, watch, create, delete]}
+- {apiGroups: [""], resources: [secrets], verbs: [get, create]}
 - {apiGroups: [""], resources: [persistentvolumeclaims], verbs: [get, create, delete]}
 - {apiGroups: [scheduling.x-k8s.io, scheduling.volcano.sh], resources: [podgroups], verbs: [get, create, patch, delete]}
 - {apiGroups: [jobset.x-k8s.io], resources: [jobsets], verbs: [get]}
 {{- else }}
 - {apiGroups: [batch], resources: [jobs], verbs: [list, watch]}
-- {apiGroups: [""], resources: [configmaps], verbs: [get, list, watch, create, update]}
+- {apiGroups: [""], resources: [configmaps], verbs: [get, list, watch, create, update, delete]}
 {{- end }}
 {{- end }}
 

@@ -90,7 +90,12 @@ fn decisions(job: &Job) -> Decisions {
         "samplerArg": "0.5",
     });
     let defaults = Defaults { policy: from(policy), ca_bundle: Some("PEM".into()), ..Defaults::default() };
-    let around = Surroundings { defaults: defaults.into(), span_budget: 2000, ..Surroundings::default() };
+    let around = Surroundings {
+        defaults: defaults.into(),
+        span_budget: 2000,
+        heartbeats: Some(Default::default()),
+        ..Surroundings::default()
+    };
     let mut seen = train_job(json!({}));
     seen.annotations = from(json!({
         keys::TRACEPARENT: CALLER,
@@ -296,7 +301,7 @@ proptest! {
     #[test]
     fn the_user_wins_at_every_name_and_path(
         policy in prop::sample::select([&POLICIES[..], &["mpi"]].concat()),
-        program in prop::sample::select(vec!["python", "bash"]),
+        program in prop::sample::select(vec!["python", "bash", "torchrun", "train"]),
         plantings in prop::collection::vec(any::<(prop::sample::Index, u8)>(), 0..24),
     ) {
         let mut job = Job::clean(policy, program);
