@@ -1,4 +1,5 @@
 # Two nodes train a small model with DistributedDataParallel, on CPU, in a few seconds.
+# The script knows nothing of tracing, and the image has no OpenTelemetry.
 #
 #   kubectl traintrace submit -f examples/pytorch-ddp.yaml --wait
 #
@@ -8,9 +9,6 @@ apiVersion: trainer.kubeflow.org/v1alpha1
 kind: TrainJob
 metadata:
   name: pytorch-ddp
-  annotations:
-    # The script below knows nothing of tracing, and the image has no OpenTelemetry.
-    traintrace.dev/python-auto-instrumentation: "true"
 spec:
   runtimeRef:
     name: torch-distributed

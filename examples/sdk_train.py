@@ -6,7 +6,6 @@ OTEL_EXPORTER_OTLP_ENDPOINT=http://localhost:4318 python examples/sdk_train.py
 
 import traintrace
 from kubeflow.trainer import CustomTrainer, TrainerClient
-from kubeflow.trainer.options import Annotations
 
 
 def fit_line() -> None:
@@ -34,8 +33,6 @@ client = TrainerClient()
 name = client.train(
     runtime="torch-distributed",
     trainer=CustomTrainer(func=fit_line, num_nodes=2, resources_per_node={"cpu": 0.5}),
-    # Or switch it on for a whole namespace, as tracing-policy.yaml does.
-    options=[Annotations({"traintrace.dev/python-auto-instrumentation": "true"})],
 )
 client.wait_for_job_status(name)
 print(*client.get_job_logs(name), sep="\n")

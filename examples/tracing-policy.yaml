@@ -4,7 +4,7 @@ kind: TracingPolicy
 metadata:
   name: default
 spec:
-  # Python training code joins the trace with no edit.
+  # Watch and trace Python even where that is not the default, as under an image's ENTRYPOINT.
   pythonAutoInstrumentation: true
   resourceAttributes:
     deployment.environment.name: research
