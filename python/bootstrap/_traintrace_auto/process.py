@@ -66,7 +66,7 @@ class Process:
         if self.make_sink is None:
             self.make_sink = make_sink
             if "TRACEPARENT" in os.environ:
-                self.after_import("torch", lambda torch: TorchSteps(self, torch))
+                TorchSteps(self)
         if at_once and not is_claimed(os.environ):
             self.join()
 

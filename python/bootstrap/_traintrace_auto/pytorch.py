@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import sys
 import time
-import weakref
-from typing import TYPE_CHECKING, Any, Callable
+from typing import TYPE_CHECKING, Any
 
 from .identity import RANK
 from .spans import Attributes
+from .steps import STEPS
 
 if TYPE_CHECKING:
     from .process import Process
@@ -23,23 +23,17 @@ def torch_identity() -> Attributes:
 
 
 class TorchSteps:
-    """Times the gaps between steps of the first live optimizer, by PyTorch's public hook."""
+    """Times the gaps between steps, for the trace."""
 
-    def __init__(self, process: Process, torch: Any) -> None:
+    def __init__(self, process: Process) -> None:
         self._process = process
-        self._optimizer: Callable[[], object] = lambda: None
         self._last = 0.0
-        self._is_compiling = getattr(getattr(torch, "compiler", None), "is_compiling", None)
-        if self._is_compiling:  # PyTorch 2.3 and later
-            sys.modules["torch.optim.optimizer"].register_optimizer_step_post_hook(self._stepped)
+        STEPS.listen(process, self._stepped)
 
-    def _stepped(self, optimizer: object, _args: object, _kwargs: object) -> None:
-        # Reading a clock would break the graph of a compiled optimizer.
-        if (self._is_compiling and self._is_compiling()) or self._process.times_its_own_steps:
+    def _stepped(self, _count: int, is_first: bool) -> None:
+        if self._process.times_its_own_steps:
             return
-        now, watched, rank = time.perf_counter(), self._optimizer(), self._process.join()
-        if watched is None:
-            self._optimizer, self._last = weakref.ref(optimizer), now
-        elif watched is optimizer and rank:
+        now, rank = time.perf_counter(), self._process.join()
+        if rank and self._last and not is_first:
             rank.measure("step", self._last, now)
-            self._last = now
+        self._last = now

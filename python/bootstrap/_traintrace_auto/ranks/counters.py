@@ -57,6 +57,10 @@ class Counters:
         self.numbers[ACTIVITY] = self.activity = NOTHING
         self.events.append((now, LEFT, exhausted))
 
+    def is_within_activity(self) -> bool:
+        """Whether the caller is the training thread, in an activity."""
+        return bool(self.activity) and get_ident() == self.thread
+
     def note(self, kind: int, value: float = 0) -> None:
         self.events.append((monotonic(), kind, value))
 
@@ -78,6 +82,8 @@ class Counters:
         self.numbers[board.TOTAL_STEPS] = total if 0 < total < 2**53 else 0
         if not self.has_stepped:
             self.numbers[board.RESUMED] = step > 0
+        self._first_bad, self._last_bad, self._last_good = None, -1, -1
+        self.numbers[board.NON_FINITE_STEP] = board.ABSENT
 
     def saved(self, step: int) -> None:
         """A save has ended, of the state after this step."""

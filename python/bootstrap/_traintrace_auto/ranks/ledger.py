@@ -57,7 +57,7 @@ class Ledger:
         self._loader = _NO_LOADER
         self._training_loaders: set[float] = set()
         self._step = Seconds()
-        self._collecting = 0.0
+        self._collecting = self._device_waited = 0.0
         self._totals = Seconds()
 
     def record(self, time: float, kind: int, value: float) -> None:
@@ -80,6 +80,8 @@ class Ledger:
             self._end_gap()
         elif kind == events.EVALUATING:
             self._evaluating = bool(value)
+        elif kind == events.DEVICE_WAITED:
+            self._device_waited += value
         elif kind == events.STEPPED:
             self._end_gap()
             self._end_stretch()
@@ -136,6 +138,12 @@ class Ledger:
 
     def _end_step(self, collecting: float) -> None:
         step, self._step = self._step, Seconds()
+        # The host sits out a device's wait wherever it next needs a result, which looks like work.
+        waited = min(self._device_waited - step["collectives"], step["compute"])
+        self._device_waited = 0.0
+        if waited > 0:
+            step["compute"] -= waited
+            step["collectives"] += waited
         # The first step pays for all that is set up lazily.
         plain = self.pace.count > 0 and not any(part in step for part in (*_EXCUSED, "other"))
         seconds = step["data"] + step["compute"] + step["collectives"] + step["stalled"]

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 WINDOW_SECONDS = 20.0
 MIN_STEPS = 16
-MAX_STEPS = 20_000
+MAX_STEPS = 2000  # every second they are gone through, with the GIL held
 RECENT_STEPS = 128  # for the median and the 95th percentile
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import os
+import re
 from time import monotonic, sleep
 from typing import Any, Collection, Iterable
 
@@ -14,6 +15,10 @@ ANSWER_SECONDS = 1.0
 _POLL_SECONDS = 0.02
 # What a file that is not a whole board raises.
 _UNREADABLE = (OSError, ValueError, KeyError, TypeError, OverflowError)
+# The rest of torch/distributed also computes, and writes files.
+_COMMUNICATION = re.compile(
+    r"torch/distributed/(distributed_c10d|rendezvous|_functional_collectives)\.py"
+)
 
 
 class Reader:
@@ -89,11 +94,17 @@ class Reader:
             stack = answer.get("stack", [])
             details[pid] = {
                 "groups": answer.get("groups", []),
-                "communicating": bool(stack) and stack[0]["file"].startswith("torch/distributed/"),
+                "communicating": answer.get("waits") or _is_in_call(stack),
                 "stack": stack,
                 "loaderStack": of_loaders.get(answer.get("loader", 0), {}).get("stack", []),
             }
         return details
+
+
+def _is_in_call(stack: list[frames.Frame]) -> bool:
+    """Whether it is in a call of `torch.distributed`, which may have gone on to an operator."""
+    files = (frame["file"] for frame in stack if frame["file"] != "torch/_ops.py")
+    return bool(_COMMUNICATION.fullmatch(next(files, "")))
 
 
 def _ask(subjects: Collection[Subject]) -> dict[int, dict[str, Any]]:

@@ -10,10 +10,11 @@ from . import board, events, procfs
 from .counters import Counters
 from .ledger import Ledger
 from .pace import WINDOW_SECONDS
-from .recorder import Recorder
+from .recorder import RECORDER
 from .witness import Warn, Witness
 
 POST_SECONDS = 1.0
+POLL_SECONDS = 0.5
 
 
 class Sampler(Witness):
@@ -22,18 +23,16 @@ class Sampler(Witness):
     def __init__(self, directory: str, counters: Counters, warn: Warn) -> None:
         self._counters = counters
         self._ledger = Ledger(counters.numbers[board.BORN])
-        self._recorder = Recorder()
         self._throttling: deque[tuple[float, float]] = deque()
-        self._posted_at = 0.0
+        self._posted_at = self._polled_at = 0.0
         super().__init__(directory, counters.numbers, warn)
         counters.numbers = self.board.numbers
 
     def tick(self, last: bool = False) -> None:
         now = monotonic()
-        with self.failing_alone("collectives"):
-            if not last and self._recorder.has_moved():
-                self.board.numbers[board.COLLECTIVE_AT] = now
-                self._counters.note(events.MOVED)
+        if not last:
+            with self.failing_alone("collectives"):
+                self._look_for_collectives(now)
         pending = self._counters.events
         is_due = last or now >= self._posted_at + POST_SECONDS
         if is_due or len(pending) > 1024:
@@ -53,12 +52,25 @@ class Sampler(Witness):
         return {**super().summary(), "figures": figures}
 
     def answer(self) -> None:
-        detail = {"stack": self.stack(), "loader": None, "groups": []}
+        activity = self._counters.activity
+        detail: dict[str, Any] = {"stack": self.stack(), "waits": activity == events.WAITING}
         with self.failing_alone("the stack of a DataLoader's worker"):
             detail["loader"] = awaited_worker(self._counters.iterator)
         with self.failing_alone("process groups"):
-            detail["groups"] = self._recorder.groups()
+            # A compile may be capturing a CUDA graph, which reading NCCL's entries would spoil.
+            if activity != events.COMPILING:
+                detail["groups"], exchanges = RECORDER.groups()
+                detail["waits"] |= exchanges
         self.board.post(board.DETAIL, detail)
+
+    def _look_for_collectives(self, now: float) -> None:
+        """Only while the training thread shows no progress of its own."""
+        moved_at = self.board.numbers[board.MOVED_AT]
+        if now >= max(moved_at, self._polled_at) + POLL_SECONDS:
+            polled_at, self._polled_at = self._polled_at, now
+            if RECORDER.has_moved() and moved_at < polled_at:
+                self.board.numbers[board.COLLECTIVE_AT] = now
+                self._counters.note(events.MOVED)
 
     def _throttled_share(self, now: float) -> float:
         readings = self._throttling

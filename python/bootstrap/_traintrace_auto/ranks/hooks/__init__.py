@@ -4,11 +4,30 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from .steps import STEPS
+from ...steps import STEPS
+from . import backward, checkpoints, compiling, data, distributed, frameworks, jax, optimizers
 
 if TYPE_CHECKING:
     from ...process import Process
 
+# One that fails leaves the others in place.
+_OF_TORCH = (optimizers.hook, backward.hook, data.hook, distributed.hook, checkpoints.hook)
+_OF_OTHERS = {
+    "torch._dynamo.callback": compiling.hook,
+    "torch.distributed.checkpoint": checkpoints.hook_distributed,
+    "safetensors.torch": checkpoints.hook_safetensors,
+    "accelerate.accelerator": frameworks.hook_accelerate,
+    "transformers.trainer": frameworks.hook_hugging_face,
+    "lightning.pytorch": frameworks.hook_lightning,
+    "pytorch_lightning": frameworks.hook_lightning,
+    "deepspeed": frameworks.hook_deepspeed,
+    "jax": jax.hook,
+}
+
 
 def install_all(process: Process) -> None:
-    process.after_import("torch", STEPS.hook)
+    STEPS.listen(process, optimizers.stepped)
+    for hook in _OF_TORCH:
+        process.after_import("torch", hook)
+    for name, hook in _OF_OTHERS.items():
+        process.after_import(name, hook)
