@@ -11,9 +11,9 @@ if TYPE_CHECKING:
     from ...process import Process
 
 # One that fails leaves the others in place.
-_OF_TORCH = (optimizers.hook, backward.hook, data.hook, distributed.hook, checkpoints.hook)
+_OF_TORCH = (optimizers, backward, data, distributed, checkpoints, compiling)
 _OF_OTHERS = {
-    "torch._dynamo.callback": compiling.hook,
+    "torch._dynamo.callback": compiling.hook_dynamo,
     "torch.distributed.checkpoint": checkpoints.hook_distributed,
     "safetensors.torch": checkpoints.hook_safetensors,
     "accelerate.accelerator": frameworks.hook_accelerate,
@@ -27,7 +27,7 @@ _OF_OTHERS = {
 
 def install_all(process: Process) -> None:
     STEPS.listen(process, optimizers.stepped)
-    for hook in _OF_TORCH:
-        process.after_import("torch", hook)
+    for module in _OF_TORCH:
+        process.after_import("torch", module.hook)
     for name, hook in _OF_OTHERS.items():
         process.after_import(name, hook)

@@ -28,7 +28,7 @@ class Backward:
             PATCHES.uncompiled(function)
 
     def around(self, tensors: Any = None, grad_tensors: Any = None, *_: Any, **__: Any) -> Around:
-        # Activation checkpointing runs one pass within another. A dispatch mode would see our reads.
+        # Activation checkpointing runs one pass within another. A dispatch mode would see us.
         if self._is_running or self._dispatch_modes():
             return
         root = tensors[0] if isinstance(tensors, (tuple, list)) and tensors else tensors

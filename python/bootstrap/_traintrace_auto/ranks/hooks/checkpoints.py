@@ -77,4 +77,5 @@ def _saving_later(*_: object, **__: object) -> Around:
         if not future.cancelled() and future.exception() is None:
             COUNTERS.saved(step)
 
-    getattr(response, "upload_completion", response).add_done_callback(written)
+    upload: Any = getattr(response, "upload_completion", response)
+    upload.add_done_callback(written)
