@@ -19,6 +19,8 @@ use crate::api::{env, keys, watching::Watching};
 
 const SCRATCH_DIRECTORY: &str = "/var/run/traintrace/watch";
 const TOKEN_DIRECTORY: &str = "/var/run/traintrace/token";
+/// The API server's, for a pod that states none.
+const DEFAULT_GRACE_SECONDS: i64 = 30;
 
 /// How one pod of one attempt is to be watched.
 pub(super) struct Watcher<'a> {
@@ -53,11 +55,12 @@ impl Watcher<'_> {
             token: Attachment::new(spec, token_volume()),
         };
         let asked = self.watch.asked == Some(true);
+        let grace = spec.termination_grace_period_seconds.unwrap_or(DEFAULT_GRACE_SECONDS).max(0);
         for container in spec.containers.iter_mut().filter(|container| is_target(&container.name)) {
             if container.name == main {
                 let licence = Licence { asked, no_stub: self.no_stub() };
-                let entered = self.enter(container, &volumes, licence).inspect(|_| self.report(container, &volumes));
-                watching = entered.unwrap_or_else(|why| why);
+                let entered = self.enter(container, &volumes, licence);
+                watching = entered.inspect(|_| self.report(container, &volumes, grace)).unwrap_or_else(|why| why);
             } else if asked {
                 // Only the main container's stub is known to be ours if it cannot start.
                 self.enter(container, &volumes, Licence { asked, no_stub: Some(Watching::UnknownCommand) }).ok();
@@ -89,7 +92,7 @@ impl Watcher<'_> {
     }
 
     /// Tells the reporter where its words go.
-    fn report(&self, container: &mut Container, volumes: &Volumes) {
+    fn report(&self, container: &mut Container, volumes: &Volumes, grace_seconds: i64) {
         let log = container.termination_message_path.as_deref().filter(|path| !path.is_empty());
         let mut variables = vec![
             env::literal("TRAINTRACE_WATCH", 1),
@@ -98,7 +101,11 @@ impl Watcher<'_> {
         if let Some(endpoint) = &self.watch.heartbeats {
             let directory = volumes.token.mount(container, TOKEN_DIRECTORY, true);
             variables.extend(heartbeat_variables(endpoint, &directory, &container.name));
-            variables.extend(self.in_place.then(|| env::literal("TRAINTRACE_IN_PLACE", 1)));
+            if self.in_place {
+                // The reporter stops the program in the kubelet's stead, and gives it as long.
+                variables.push(env::literal("TRAINTRACE_IN_PLACE", 1));
+                variables.push(env::literal("TRAINTRACE_GRACE_SECONDS", grace_seconds));
+            }
         }
         self.inherited.add_unless_set(container, variables);
     }

@@ -110,7 +110,18 @@ fn a_restart_in_place_needs_heartbeats_and_the_strategy() {
     ];
     for (case, in_place, expected) in table {
         let (_, spec) = Case { in_place, ..case }.inject(running(&["python"]));
-        assert_eq!(value(&spec.containers[0], "TRAINTRACE_IN_PLACE").is_some(), expected);
+        for name in ["TRAINTRACE_IN_PLACE", "TRAINTRACE_GRACE_SECONDS"] {
+            assert_eq!(value(&spec.containers[0], name).is_some(), expected, "{name}");
+        }
+    }
+}
+
+#[test]
+fn a_restart_in_place_gives_the_program_its_pods_grace_period() {
+    for (stated, expected) in [(None, "30"), (Some(300), "300"), (Some(0), "0"), (Some(-1), "0")] {
+        let pod = PodSpec { termination_grace_period_seconds: stated, ..running(&["python"]) };
+        let (_, spec) = Case { in_place: true, ..Case::with_heartbeats() }.inject(pod);
+        assert_eq!(value(&spec.containers[0], "TRAINTRACE_GRACE_SECONDS"), Some(expected));
     }
 }
 
