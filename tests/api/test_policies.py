@@ -28,6 +28,12 @@ def trainer(job, on):
     return render(job, on)["Job/train-node-0"]
 
 
+def after_the_stub(job):
+    """Either stub is a program, its options, its script and one argument."""
+    command = container(job)["command"]
+    return command[command.index("-c") + 3 :]
+
+
 def prefixed(job, prefix, name="node"):
     return {key: value for key, value in env(job, name).items() if key.startswith(prefix)}
 
@@ -171,7 +177,7 @@ def tune(model, nodes, gpus, args):
 )
 def test_torchtune_picks_recipe_and_config_by_shape(shape, expected):
     job = trainer(*tune(*shape))
-    assert " ".join(container(job)["command"]) == f"tune run {expected} output_dir=/out"
+    assert " ".join(after_the_stub(job)) == f"tune run {expected} output_dir=/out"
     assert container(job).get("args", []) == shape[-1]
     assert prefixed(job, "PET_").keys() == {"PET_NNODES", "PET_NPROC_PER_NODE", "PET_NODE_RANK"}
 
@@ -202,7 +208,7 @@ def test_mpi_gets_a_key_pair_a_hostfile_and_launcher_env(kube, operator):
     launcher = launch(kube, job, mpi(sshAuthMountPath="/home/mpi/.ssh"), "launcher")
     worker = kube.wait("Job", "train-node-0")
     assert (launcher["spec"]["parallelism"], worker["spec"]["parallelism"]) == (1, 2)
-    assert container(launcher)["command"] == ["mpirun"] and "command" not in container(worker)
+    assert after_the_stub(launcher) == ["mpirun"] and "command" not in container(worker)
     assert prefixed(launcher, "OMPI_") == {
         "OMPI_MCA_orte_default_hostfile": "/etc/mpi/hostfile",
         "OMPI_MCA_orte_keep_fqdn_hostnames": "true",

@@ -77,7 +77,7 @@ def pods_of(on):
 @pytest.fixture(scope="module")
 def chart_values(node):
     node.load(*map(images.open_mpi, images.OPEN_MPI))
-    return {"pods.pythonAutoInstrumentation": True}
+    return {}
 
 
 def run(cluster, name, layout, version, **fields):

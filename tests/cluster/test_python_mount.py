@@ -1,5 +1,7 @@
 """The Python bootstrap as a real kubelet mounts it, from this release's ConfigMap and an older."""
 
+import json
+
 import pytest
 
 from cluster.installation import shell_runtime
@@ -40,6 +42,11 @@ def test_a_job_from_before_an_upgrade_keeps_the_files_that_it_has(cluster):
     job = trainjob("old", "python")
     job["spec"]["suspend"] = True
     job = cluster.kube.create(job)
+    snapshot = cluster.kube.wait("ConfigMap", "old-runtime-snapshot")
+    decisions = json.loads(snapshot["data"]["traintrace"])
+    del decisions["tracing"]["watch"]  # 0.1.0 stored none.
+    data = {"traintrace": json.dumps(decisions)}
+    cluster.kube.patch("ConfigMap", "old-runtime-snapshot", {"data": data})
     owner = {key: job[key] for key in ("apiVersion", "kind")}
     owner |= {"name": "old", "uid": job["metadata"]["uid"], "controller": True}
     metadata = {"ownerReferences": [owner]}

@@ -12,7 +12,7 @@ from harness.reporter import Endpoint, Reporter, rank
 from harness.spans import conflicts, orphans
 from harness.testbed import Testbed, our_crds
 from harness.wait import until
-from harness.workload import Caller, env, expanded_env, resource_attributes, trainjob
+from harness.workload import Caller, container, env, expanded_env, resource_attributes, trainjob
 
 
 @pytest.fixture(scope="module")
@@ -45,6 +45,28 @@ def test_jobsets_pods_may_send_heartbeats(observer, kube, kubelet):
     launch_as_jobset(kube, submit(kube), pods=2)
     reporter = Reporter(kube, kubelet.run("train", 2)[0], Endpoint.of(observer, kube))
     assert reporter.report(rank(idleSeconds=600))["detail"]
+
+
+def test_a_pod_is_watched_unless_that_takes_a_program_that_its_image_may_lack(
+    observer, kube, kubelet
+):
+    pods = {}
+    for program in ("bash", "python", "torchrun"):
+        command = {"command": [program, "train"]}
+        launch_as_jobset(kube, submit(kube, program), pods=1, container=command)
+        (pods[program],) = kubelet.pods(program, 1)
+    told = [pod["metadata"]["annotations"]["traintrace.dev/watching"] for pod in pods.values()]
+    assert told == ["On", "On", "ObserveMode"]
+    assert container(pods.pop("torchrun"))["command"] == ["torchrun", "train"]
+
+    (code,) = kube.items("ConfigMap", labels="traintrace.dev/python")
+    for program, pod in pods.items():
+        command = container(pod)["command"]
+        assert (command[0], command[-2:]) == (program, [program, "train"])
+        assert "/opt/traintrace/python" in " ".join(command) and "PYTHONPATH" not in env(pod)
+        assert env(pod)["TRAINTRACE_HEARTBEAT_URL"].startswith("https://")
+        mounted = [volume.get("configMap", {}).get("name") for volume in pod["spec"]["volumes"]]
+        assert code["metadata"]["name"] in mounted
 
 
 def test_a_job_gets_one_whole_trace_and_nothing_of_it_is_touched(
@@ -143,4 +165,5 @@ def test_standalone_mode_launches_nothing_on_kubeflows_crds(install, release, ku
     until(lambda: "--mode observe" in operator.log, "the operator to say why")
     doctor = Plugin(release, kube)
     until(lambda: doctor.checks()["operator"]["cause"] == "standing-aside", "its report")
-    assert set(operator.pod.writes()) == {"create events", "patch configmaps"}
+    # The Secret is its own CA, for heartbeats, which it may not have got to yet.
+    assert set(operator.pod.writes()) - {"update secrets"} == {"create events", "patch configmaps"}

@@ -35,7 +35,9 @@ def _owned_by(owner: Object) -> list[Object]:
     return [identity | {key: owner[key] for key in ("apiVersion", "kind")} | {"controller": True}]
 
 
-def launch_as_jobset(kube: Kube, trainjob: Object, pods: int, attempt: int = 0) -> Object:
+def launch_as_jobset(
+    kube: Kube, trainjob: Object, pods: int, attempt: int = 0, container: Object | None = None
+) -> Object:
     """The TrainJob's JobSet, and the Job that its controller would make for one attempt."""
     name = trainjob["metadata"]["name"]
     owned = {"ownerReferences": _owned_by(trainjob)}
@@ -50,7 +52,8 @@ def launch_as_jobset(kube: Kube, trainjob: Object, pods: int, attempt: int = 0) 
     }
     labels = {JOBSET + key: value for key, value in marks.items()}
     metadata = {"labels": labels, "annotations": labels}
-    pod = {"containers": [{"name": "node", "image": IMAGE}], "restartPolicy": "Never"}
+    node = {"name": "node", "image": IMAGE} | (container or {})
+    pod = {"containers": [node], "restartPolicy": "Never"}
     spec = {
         "completionMode": "Indexed",
         "completions": pods,
