@@ -46,6 +46,9 @@ def run_the_images_sitecustomize():
     # type: () -> None
     """Imports the module that this one hides, which then takes its place in sys.modules."""
     this = sys.modules.pop("sitecustomize")
+    is_on_path = HERE in sys.path  # as it is when the package lies beside this file
+    if is_on_path:
+        sys.path.remove(HERE)
     try:
         __import__("sitecustomize")
     except ImportError as error:
@@ -53,6 +56,8 @@ def run_the_images_sitecustomize():
             raise
     finally:
         sys.modules.setdefault("sitecustomize", this)
+        if is_on_path:
+            sys.path.append(HERE)
 
 
 def home_of_the_package():
@@ -139,32 +144,30 @@ def give_back_names(loaded_before):
             del sys.modules[name]
 
 
-def attempt(what, step):
-    # type: (str, Callable[[], None]) -> None
-    try:
-        step()
-    except Exception as problem:
-        sys.stderr.write("traintrace: running without " + what + ": " + str(problem) + "\n")
-
-
-def begin():
-    # type: () -> None
-    sys.path.append(home_of_the_package())
+def attempt(variable, what, step):
+    # type: (str, str, Callable[[], None]) -> bool
+    """Takes the step if the variable asks for it. False if the package itself cannot be had."""
+    if sys.version_info < (3, 8) or not os.environ.get(variable):
+        return True
     loaded = set(sys.modules)
     try:
-        # Watching comes first, while there is no thread: it may fork.
-        if os.environ.get("TRAINTRACE_WATCH"):
-            attempt("watching", watch)
-        if os.environ.get("TRACEPARENT"):
-            join_the_trace()
-    finally:
-        give_back_names(loaded)
+        home = home_of_the_package()
+        sys.path[:] = [entry for entry in sys.path if entry != home] + [home]
+        try:
+            step()
+        finally:
+            give_back_names(loaded)
+    except Exception as problem:
+        sys.stderr.write("traintrace: running without " + what + ": " + str(problem) + "\n")
+        return PACKAGE in sys.modules
+    return True
 
 
+leave_the_path()
+# Watching comes first, while there is no thread: it may fork.
+has_package = attempt("TRAINTRACE_WATCH", "watching", watch)
 try:
-    leave_the_path()
     run_the_images_sitecustomize()
 finally:
-    is_wanted = os.environ.get("TRAINTRACE_WATCH") or os.environ.get("TRACEPARENT")
-    if sys.version_info >= (3, 8) and is_wanted:
-        attempt("tracing", begin)
+    if has_package:
+        attempt("TRACEPARENT", "tracing", join_the_trace)

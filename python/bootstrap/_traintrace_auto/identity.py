@@ -31,6 +31,10 @@ def identity(environ: Mapping[str, str]) -> Attributes:
     return found
 
 
+def is_under_mpirun(environ: Mapping[str, str]) -> bool:
+    return "OMPI_COMM_WORLD_RANK" in environ or "PMI_RANK" in environ
+
+
 def _rank_key(environ: Mapping[str, str]) -> str:
     who = identity(environ)
     return f"{who.get(RANK, '')}/{who.get('kubeflow.trainjob.local_rank', '')}"

@@ -30,6 +30,8 @@ class Process:
         self.flushes: list[Job] = []  # what else to flush before we go
         self.on_join: list[Job] = []
         self.times_its_own_steps = False
+        # It is given the ID of the rank's span, any number of times, once the collector has that.
+        self.on_delivery: Callable[[str], object] = lambda span_id: None
         self.say: Callable[[str], object] = lambda line: os.write(2, f"{line}\n".encode())
         self._warned: set[str] = set()
         self._sigterm: Sigterm | None = None
@@ -41,6 +43,7 @@ class Process:
     def _reset(self) -> None:
         self.rank: Rank | None = None
         self._sink: Sink | None = None
+        self._traceparent = ""
         self._may_join = True
         self._terminated = False
         self._worker: Worker | None = None
@@ -86,7 +89,8 @@ class Process:
         if parent and self.rank.traceparent:
             os.environ["TRACEPARENT"] = self.rank.traceparent
             claim(os.environ)
-        self.watch().submit(sink.flush)
+        self._traceparent = self.rank.traceparent
+        self.watch().submit(self._flush_sink)
         for callback in self.on_join:
             callback()
 
@@ -133,6 +137,8 @@ class Process:
     def _flush_sink(self) -> None:
         if self._sink:
             self._sink.flush()
+            if self._traceparent and getattr(self._sink, "took_first", False):
+                self.on_delivery(self._traceparent.split("-")[2])
 
     def _drain_sink(self) -> None:
         # The wheel's sink has no outbox of its own; its provider's is drained by `flushes`.

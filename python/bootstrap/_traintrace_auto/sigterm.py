@@ -11,6 +11,8 @@ import sys
 import threading
 from typing import Callable
 
+from .first import is_spared
+
 
 class _Default(int):
     """A handler that `signal.getsignal` reports as SIG_DFL, since it equals it.
@@ -73,7 +75,7 @@ class Sigterm:
 
     def _die_if_fatal(self) -> None:
         # The kernel spares a container's first process the default action.
-        if _signal.getsignal(signal.SIGTERM) is self._handler and os.getpid() != 1:
+        if _signal.getsignal(signal.SIGTERM) is self._handler and not is_spared():
             try:
                 self._report(True)
             finally:

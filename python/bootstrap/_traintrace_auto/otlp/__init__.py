@@ -43,6 +43,10 @@ class Exporter:
         version, trace_id, _, flags = span.parent.strip().split("-")
         return f"{version}-{trace_id}-{span_id.hex()}-{flags}"
 
+    @property
+    def took_first(self) -> bool:
+        return bool(self._outbox.took_first)
+
     def flush(self) -> None:
         self._outbox.send()
 

@@ -51,6 +51,7 @@ class Outbox(Generic[T]):
         self._overflowed = False
         self._sending = threading.Lock()
         self._failures = 0
+        self.took_first: bool | None = None  # whether the collector took the first span, once known
         self._retry_at = self._throttled_until = float("-inf")
 
     def add(self, spans: Sequence[T]) -> None:
@@ -88,6 +89,8 @@ class Outbox(Generic[T]):
             if answer.outcome is Outcome.TOO_LARGE and len(batch) > 1:
                 size = len(batch) // 2
                 continue
+            if self.took_first is None:
+                self.took_first = answer.outcome is Outcome.ACCEPTED and not answer.reason
             for _ in batch:
                 self._queue.popleft()
             if answer.outcome is Outcome.ACCEPTED:

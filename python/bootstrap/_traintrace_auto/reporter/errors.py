@@ -1,0 +1,118 @@
+"""An exception as a note: what it says without PyTorch's wrapping, and never a line of source."""
+
+from __future__ import annotations
+
+import os
+import re
+import signal
+from typing import Any
+
+from ..ranks import frames
+from ..spans import redact
+from . import processes
+from .notes import Note
+
+MAX_MESSAGE = 700
+# A message is cut to this before patterns are tried on it.
+_MAX_READ = 64 << 10
+
+_HEADING = "Traceback (most recent call last):\n"
+_FRAME = r'  File "(.*)", line (\d+), in (.*)'
+_CAUGHT = r"Caught (\w+) (in DataLoader worker process|in pin memory thread|in replica)"
+_LOADER_KILLED = r"DataLoader worker \(pid (\d+)\) is killed by signal: ([^.]+)\."
+_LOADER_GONE = r"DataLoader worker \(pid"
+# What a collective library says when the fault is another process's.
+_LIBRARY = r"(?i)gloo|nccl|c10d|tcpstore|coordination.service"
+_PEER_GONE = (
+    r"(?i)(closed|reset) by (remote )?peer|broken pipe|timed? ?out|connection refused|read error"
+    r"|connection (was likely )?closed|socket closed|failed to (recv|send)|remote process exited"
+    r"|ncclRemoteError|communicator was aborted|failed to pass monitoredBarrier"
+    r"|another task died|stopped sending heartbeats"
+)
+_ONLY_OF_PEERS = "RendezvousConnectionError RendezvousTimeoutError RendezvousClosedError".split()
+
+
+def describe(error: BaseException) -> Note:
+    name, text = type(error).__name__, _text(error)
+    places = frames.of_traceback(error.__traceback__)
+    note: Note = {"lostPeer": any(map(_is_lost_peer, _chain(error))), **_relayed(error)}
+    if caught := re.match(_CAUGHT, text):
+        name, note["inLoader"] = caught[1], "DataLoader" in caught[2]
+    if _HEADING in text:
+        quoted, text = _unquote(text, whole=bool(caught))
+        places = quoted + places if caught else places
+    if re.match(_LOADER_GONE, text):
+        # It is raised from a signal handler, at whichever line the rank had reached.
+        note["inLoader"], places = True, []
+        for killed in filter(None, (re.match(_LOADER_KILLED, _text(it)) for it in _chain(error))):
+            names = (it.name for it in signal.Signals if signal.strsignal(it) == killed[2])
+            note.update(signal=next(names, None), loader=int(killed[1]))
+            note["oomKills"], text = processes.oom_kills(), killed.string
+    if isinstance(error, SyntaxError) and error.filename:
+        places, text = [(error.filename, error.lineno or 0, "<module>"), *places], str(error.msg)
+    return {**note, "exception": name, "message": clean(text), "frames": frames.describe(places)}
+
+
+def clean(text: str) -> str:
+    text = shorten(redact(shorten(text, _MAX_READ), os.environ).strip(), MAX_MESSAGE)
+    text = re.sub(r"\x1b\[[0-9;]*m", "", text.encode(errors="replace").decode())
+    return "".join(it if it.isprintable() else " " for it in text)
+
+
+def shorten(text: str, most: int) -> str:
+    """Both ends of a message matter: the start says what, and the end often says why."""
+    half = (most - 3) // 2
+    return text if len(text) <= most else f"{text[:half]} … {text[-half:]}"
+
+
+def _text(error: BaseException) -> str:
+    try:
+        if hasattr(error, "cmd"):  # its message is the command
+            status = getattr(error, "returncode", None)
+            return "" if status is None else f"a command ended with status {status}"
+        return str(error)
+    except Exception:
+        return ""
+
+
+def _chain(error: BaseException | None) -> list[BaseException]:
+    chain: list[BaseException] = []
+    while error is not None and len(chain) < 8:
+        chain.append(error)
+        error = error.__context__ if error.__cause__ is None else error.__cause__
+    return chain
+
+
+def _is_lost_peer(error: BaseException) -> bool:
+    """A download that is reset says the same words, so they must come from a collective."""
+    kind, text = type(error), _text(error)[:_MAX_READ]
+    if kind.__name__ in _ONLY_OF_PEERS:
+        return True
+    if not isinstance(error, RuntimeError) or re.match(_CAUGHT, text):
+        return False
+    innermost = "".join(place[0] for place in frames.of_traceback(error.__traceback__)[:1])
+    is_collective = kind.__name__.startswith("Dist") or "torch/distributed/" in innermost
+    return bool((is_collective or re.search(_LIBRARY, text)) and re.search(_PEER_GONE, text))
+
+
+def _relayed(error: Any) -> Note:
+    """For the exceptions with which a launcher only says that its child has failed."""
+    name = type(error).__name__
+    if name in ("ProcessRaisedException", "ProcessExitedException"):
+        return {"relays": {"pid": getattr(error, "pid", None)}}
+    if name == "CalledProcessError":
+        return {"relays": {"status": getattr(error, "returncode", None)}}
+    if name == "ChildFailedError" and hasattr(error, "get_first_failure"):
+        rank, failure = error.get_first_failure()
+        return {"relays": {"pid": failure.pid, "rank": rank, "status": failure.exitcode}}
+    return {}
+
+
+def _unquote(text: str, whole: bool) -> tuple[list[frames.Place], str]:
+    """Takes the tracebacks out of a message. If it is only a wrapper, so goes the rest of it."""
+    lines = text.rpartition(_HEADING)[2].split("\n")
+    end = next((at for at, line in enumerate(lines) if not line.startswith("  ")), len(lines))
+    found = filter(None, (re.match(_FRAME, line) for line in lines[:end]))
+    places = [(it[1], int(it[2]), it[3]) for it in found][::-1]
+    last = "\n".join(lines[end:])
+    return places, last.partition(": ")[2] if whole else text.partition(_HEADING)[0] + last
