@@ -57,6 +57,11 @@ def test_an_exception_has_its_type_message_line_and_traceback(container):
         ("import sys\nsys.excepthook = print\n1 / 0", 1, {"exception": "ZeroDivisionError"}),
         ("import sys\ntry: {}[1]\nexcept Exception: sys.exit(1)", 1, {"exception": "KeyError"}),
         ("import sys\ntry: sys.exit(2)\nexcept SystemExit: raise SystemExit(5)", 5, {"code": 5}),
+        (
+            "import sys\ntry: sys.exit(2)\nexcept SystemExit as it: sys.exit(it.code)",
+            2,
+            {"code": 2, "location": "train.py:2"},
+        ),
         ("raise ConnectionResetError('Connection reset by peer')", 1, {"lostPeer": None}),
         ("raise RuntimeError('[gloo/pair.cc] Connection closed by peer')", 1, {"lostPeer": True}),
     ],

@@ -85,6 +85,16 @@ def test_multiprocessing(torch_container, method, fault, expected):
     assert cause(torch_container, "exception", "signal") == (1, *expected)
 
 
+def test_a_spawned_child_that_dies_before_it_is_a_rank(torch_container):
+    source = "import torch\ndef train(_):\n    import absent\n"
+    torch_container.run(
+        source + "torch.multiprocessing.start_processes(train, start_method='fork')", 1
+    )
+    assert torch_container.deaths("exception", "location") == [
+        ("ModuleNotFoundError", "train.py:3")
+    ]
+
+
 @pytest.mark.parametrize(
     ("fault", "expected"),
     [

@@ -99,7 +99,7 @@ def _relayed(error: Any) -> Note:
     """For the exceptions with which a launcher only says that its child has failed."""
     name = type(error).__name__
     if name in ("ProcessRaisedException", "ProcessExitedException"):
-        return {"relays": {"pid": getattr(error, "pid", None)}}
+        return {"relays": {"pid": getattr(error, "error_pid", None)}}
     if name == "CalledProcessError":
         return {"relays": {"status": getattr(error, "returncode", None)}}
     if name == "ChildFailedError" and hasattr(error, "get_first_failure"):

@@ -19,6 +19,8 @@ from ..ranks import frames
 from . import errors, notes, processes
 
 if TYPE_CHECKING:
+    from types import CodeType
+
     from ..process import Process
 
 STOP_SIGNALS = (signal.SIGTERM, signal.SIGKILL, signal.SIGINT, signal.SIGHUP, signal.SIGQUIT)
@@ -88,8 +90,13 @@ class _Hooks:
         """Hydra and `torch.multiprocessing.spawn` print an exception, and then call `sys.exit`."""
         if code in (None, 0) or get_ident() != self._main_thread or self._exits >= _MAX_EXITS:
             return
+        # These only pass on the code of an earlier exit, whose note says more.
+        handled, caller = sys.exc_info()[1], sys._getframe(2).f_code
+        is_repeat = isinstance(handled, SystemExit) and handled.code == code and self._exits > 0
+        if is_repeat or _is_multiprocessing(caller, "spawn_main"):
+            return
         self._exits += 1
-        if isinstance(handled := sys.exc_info()[1], Exception):
+        if isinstance(handled, Exception):
             note = errors.describe(handled)
         else:
             message = "" if isinstance(code, int) else errors.clean(str(code))
@@ -122,8 +129,12 @@ class _Hooks:
     def printing(self, *_: object) -> None:
         """multiprocessing prints a child's exception itself, and leaves by `os._exit`."""
         error, caller = sys.exc_info()[1], sys._getframe(2).f_code
-        if error and caller.co_name == "_bootstrap" and "multiprocessing" in caller.co_filename:
+        if error and _is_multiprocessing(caller, "_bootstrap"):
             self.raised(error)
+
+
+def _is_multiprocessing(code: CodeType, function: str) -> bool:
+    return code.co_name == function and "multiprocessing" in code.co_filename
 
 
 def install(directory: str, process: Process) -> None:
