@@ -50,6 +50,11 @@ def test_an_exception_has_its_type_message_line_and_traceback(container):
             139,
             {"signal": "SIGSEGV", "location": "train.py:2"},
         ),
+        (
+            "import ctypes, faulthandler\nfaulthandler.enable()\nctypes.string_at(0)",
+            139,
+            {"signal": "SIGSEGV", "location": None},
+        ),
         ("import os\nos.kill(os.getpid(), 9)", 137, {"signal": "SIGKILL", "outOfMemory": None}),
         ("import sys\nsys.exit(3)", 3, {"code": 3, "location": "train.py:2", "exception": None}),
         ("import sys\nsys.exit('no data')", 1, {"code": 1, "message": "no data"}),

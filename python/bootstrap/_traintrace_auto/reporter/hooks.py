@@ -150,6 +150,8 @@ def install(directory: str, process: Process) -> None:
     _Announced(os, "kill", hooks.killing)
     _Announced(os, "killpg", hooks.killing)
     process.after_import("subprocess", lambda it: hooks.follow(it.Popen, "_handle_exitstatus"))
+    # `accelerate launch` waits through psutil.
+    process.after_import("psutil", lambda it: hooks.follow(it.Popen, "wait"))
     for name in ("multiprocessing.popen_fork", "multiprocessing.popen_forkserver"):
         process.after_import(name, lambda it: hooks.follow(it.Popen, "poll"))
     process.after_import("traceback", lambda it: _Announced(it, "print_exc", hooks.printing))
