@@ -7,7 +7,7 @@ BIN := $(VENV)/bin
 DIST ?= ../dist
 PYTEST_ARGS ?= --numprocesses=3 --dist=loadfile
 
-.PHONY: test lint bench wheel install venv
+.PHONY: test lint bench bench-reporter wheel install venv
 
 test: install
 	$(BIN)/pytest $(PYTEST_ARGS)
@@ -19,6 +19,9 @@ lint: venv
 
 bench: install
 	$(BIN)/python benches/overhead.py
+
+bench-reporter: venv
+	PYTHONPATH=tests:../tests $(BIN)/python benches/reporter.py
 
 # The wheel is built from the sdist, which proves both.
 wheel: venv
