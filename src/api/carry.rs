@@ -9,7 +9,7 @@ use serde_json::{Map, Value, json};
 use super::record::{Record, State};
 
 /// The first of these that a list's item has tells it from its neighbours.
-const IDENTITIES: [&str; 5] = ["index", "spell", "pod", "replicatedJob", "reason"];
+const IDENTITIES: [&str; 6] = ["id", "index", "spell", "pod", "replicatedJob", "reason"];
 
 /// Under this key, what is carried for a list holds the unknown fields of its items. No field can have such a name.
 const ITEMS: &str = "[]";

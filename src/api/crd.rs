@@ -30,8 +30,10 @@ pub fn train_job() -> Value {
     schema[RULES] = update_rules::all().into();
     let columns = [
         column("State", ".status.traintrace.state", 0),
-        column("Reason", ".status.traintrace.reason", 0),
+        // The first of these that is set is shown.
+        column("Reason", ".status.traintrace['cause','reason']", 0),
         json!({"name": "Progress", "type": "integer", "jsonPath": ".status.trainerStatus.progressPercentage"}),
+        json!({"name": "Step", "type": "integer", "jsonPath": ".status.traintrace.training.progress.step"}),
         age(),
         column("Trace ID", ".status.traceId", 0),
         column("Condition", ".status.conditions[?(@.status==\"True\")].type", 1),
@@ -123,7 +125,7 @@ fn inline(schema: &Value, definitions: &Value, described: bool) -> Value {
             ("description", _) if !described => continue,
             ("default", Value::Null | Value::Array(_) | Value::Object(_)) => continue,
             ("type", Value::Array(nullable)) => nullable.first().cloned().unwrap_or_default(),
-            ("format", format) if format == "uint32" => "int64".into(),
+            ("format", format) if format == "uint32" || format == "uint64" => "int64".into(),
             ("items" | "additionalProperties", _) => inline(value, definitions, described),
             ("properties", Value::Object(properties)) => properties
                 .iter()

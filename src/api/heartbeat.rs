@@ -98,6 +98,12 @@ pub struct RankReport {
     pub loader_stack: Vec<Frame>,
 }
 
+impl RankReport {
+    pub fn is_alive(&self) -> bool {
+        self.state != ProcessState::Exited
+    }
+}
+
 #[derive(Clone, Copy, Debug, Default, Deserialize, PartialEq)]
 #[serde(rename_all = "camelCase")]
 pub enum ProcessState {

@@ -21,6 +21,7 @@ pub const JOBSET_NAME: &str = "jobset.sigs.k8s.io/jobset-name";
 pub const JOBSET_UID: &str = "jobset.sigs.k8s.io/jobset-uid";
 pub const REPLICATED_JOB: &str = "jobset.sigs.k8s.io/replicatedjob-name";
 pub const RESTART_ATTEMPT: &str = "jobset.sigs.k8s.io/restart-attempt";
+pub(crate) const JOB_RESTART_ATTEMPT: &str = "jobset.sigs.k8s.io/job-restart-attempt";
 pub const JOB_INDEX: &str = "jobset.sigs.k8s.io/job-index";
 pub const COMPLETION_INDEX: &str = "batch.kubernetes.io/job-completion-index";
 pub const JOB_NAME: &str = "batch.kubernetes.io/job-name";

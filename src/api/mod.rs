@@ -20,6 +20,7 @@ pub(crate) mod problem;
 pub mod quantity;
 pub(crate) mod reason;
 pub mod record;
+pub(crate) mod recovery;
 pub(crate) mod redact;
 pub mod runtime;
 pub(crate) mod seen_train_job;
@@ -29,7 +30,9 @@ pub mod status;
 pub(crate) mod training;
 pub mod trainjob;
 mod update_rules;
+pub(crate) mod watchdog;
 pub(crate) mod watching;
+pub(crate) mod wording;
 
 #[doc(hidden)]
 pub use crate::released::api::*;

@@ -52,6 +52,26 @@ pub struct TracingPolicySpec {
     /// Watches and traces unedited Python programs. If absent, on wherever that cannot change what they import.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub python_auto_instrumentation: Option<bool>,
+    /// How long a job may make no progress before it is called stuck; 2m if absent.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(length(max = 64))]
+    pub stuck_after: Option<String>,
+    /// How long ranks may wait for each other before their first step; 5m if absent.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(length(max = 64))]
+    pub startup_allowance: Option<String>,
+    /// Ends an attempt that has made no progress for this long, such as 10m.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(length(max = 64))]
+    pub no_progress_timeout: Option<String>,
+    /// Gives up on the pods of a node that has not answered for this long, and restarts without them.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(length(max = 64))]
+    pub lost_node_timeout: Option<String>,
+    /// by-cause restarts for free after a fault of the cluster, and fails at once on a repeated exception.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(length(max = 64))]
+    pub recovery: Option<String>,
 }
 
 #[derive(Clone, Debug, Deserialize, JsonSchema, PartialEq, Serialize)]

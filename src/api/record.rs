@@ -1,6 +1,6 @@
 //! `status.traintrace`: the bounded record of what Kubernetes forgets about a job.
 
-use std::sync::Arc;
+use std::{collections::BTreeMap, sync::Arc};
 
 use jiff::Timestamp;
 use schemars::JsonSchema;
@@ -9,9 +9,12 @@ use serde_json::Value;
 
 use super::{
     Labels,
-    finding::Finding,
+    finding::{Class, Finding},
     reason::{Cause, Ending, Obstacle},
+    recovery::{BackOff, InPlace, Recovery},
     stack::StackDump,
+    training::{Split, Training},
+    watchdog::Watchdog,
     unset,
     watching::Watching,
 };
@@ -36,6 +39,9 @@ pub struct Record {
     /// Why it is blocked, stuck or failed, in a word.
     #[serde(skip_serializing_if = "unset")]
     pub reason: Option<String>,
+    /// The kind of the finding that ended a failed job.
+    #[serde(skip_serializing_if = "unset")]
+    pub cause: Option<String>,
     /// The same in a sentence.
     #[serde(skip_serializing_if = "unset")]
     pub message: Option<String>,
@@ -63,7 +69,7 @@ pub struct Record {
     /// The early run periods, and the latest. One lasts until a suspension, a restart or the end.
     #[serde(skip_serializing_if = "unset")]
     pub stints: Vec<RunPeriod>,
-    /// The first failure of the early attempts, and of the latest.
+    /// The failure that was to blame in the early attempts, and in the latest.
     #[serde(skip_serializing_if = "unset")]
     pub failures: Vec<Failure>,
     /// What is or was wrong, the likeliest root cause first.
@@ -75,6 +81,36 @@ pub struct Record {
     /// The stacks that a user last asked for.
     #[serde(skip_serializing_if = "unset")]
     pub stacks: Option<Box<StackDump>>,
+    /// What the ranks have reported of their training.
+    #[serde(skip_serializing_if = "unset")]
+    pub training: Option<Box<Training>>,
+    /// The settings for hangs and recovery that are in force.
+    #[serde(skip_serializing_if = "unset")]
+    pub watchdog: Watchdog,
+    /// The early recoveries, and the latest few.
+    #[serde(skip_serializing_if = "unset")]
+    pub recoveries: Vec<Recovery>,
+    /// Restarts for a fault of the cluster, which did not count against maxRestarts.
+    #[serde(skip_serializing_if = "unset")]
+    pub free_restarts: u32,
+    /// How often each Job has been restarted by itself.
+    #[serde(skip_serializing_if = "unset")]
+    pub job_restarts: BTreeMap<String, u32>,
+    /// The latest restart in place of this run period.
+    #[serde(skip_serializing_if = "unset")]
+    pub in_place: Option<InPlace>,
+    /// When the latest restart may be launched.
+    #[serde(skip_serializing_if = "unset")]
+    pub back_off: Option<BackOff>,
+    /// The UIDs of pods that we have decided to delete.
+    #[serde(skip_serializing_if = "unset")]
+    pub given_up: Vec<String>,
+    /// Nodes that new pods keep off, unless nothing else fits.
+    #[serde(skip_serializing_if = "unset")]
+    pub avoided_nodes: Vec<String>,
+    /// When the job stopped being blocked, if that kept this run period from beginning.
+    #[serde(skip_serializing_if = "unset")]
+    pub unblocked: Option<Timestamp>,
     /// The last value of the annotation traintrace.dev/restart that has been dealt with.
     #[serde(skip_serializing_if = "unset")]
     pub restart_request: Option<String>,
@@ -134,7 +170,29 @@ impl Record {
 
     /// What ended the job, or else what is most wrong with it now.
     pub(crate) fn root_cause(&self) -> Option<&Finding> {
-        self.findings.first().filter(|finding| finding.attempt == self.attempt && !finding.survived)
+        self.findings.first().filter(|finding| finding.is_cause())
+    }
+
+    /// The root cause, if it is of a kind that can end an attempt.
+    pub(crate) fn culprit(&self) -> Option<&Finding> {
+        self.root_cause().filter(|finding| finding.class() != Class::Symptom)
+    }
+
+    /// A deadline or a deletion ends a job whatever else was wrong with it.
+    fn failed_from_within(&self) -> bool {
+        !matches!(self.failed_with(), None | Some(Ending::DeadlineExceeded | Ending::Deleted))
+    }
+
+    /// The finding that a failed job failed of.
+    pub(crate) fn fatal_finding(&self) -> Option<&Finding> {
+        self.culprit().filter(|_| self.failed_from_within())
+    }
+
+    /// The root cause in a word: the finding that failed the job if there is one, else the recorded reason.
+    pub fn cause(&self) -> Option<&str> {
+        // The first release recorded a failure, and no findings.
+        let failure = self.first_failure().filter(|_| self.failed_from_within() && self.findings.is_empty());
+        self.cause.as_deref().or(failure.map(|failure| failure.reason.as_str())).or(self.reason.as_deref())
     }
 
     pub fn launch(&self, replicated_job: &str, attempt: u32) -> Option<&Launch> {
@@ -347,12 +405,21 @@ pub struct Totals {
     pub running_millis: i64,
     #[serde(skip_serializing_if = "unset")]
     pub lost_millis: i64,
+    /// Time in which the job could not be launched.
+    #[serde(skip_serializing_if = "unset")]
+    pub blocked_millis: i64,
     /// GPU time held by scheduled pods before the last one was up.
     #[serde(skip_serializing_if = "unset")]
     pub idle_gpu_millis: i64,
     /// The last pod to start, in the latest run period.
     #[serde(skip_serializing_if = "unset")]
     pub last_pod: Option<String>,
+    /// What the running time went into, once the job has finished. Only for one whose ranks were watched.
+    #[serde(skip_serializing_if = "unset")]
+    pub training: Option<Box<Split>>,
+    /// The time that went into steps which were kept.
+    #[serde(skip_serializing_if = "unset")]
+    pub good_millis: i64,
     #[serde(skip_serializing_if = "unset")]
     pub pods: u32,
     /// Pods left out of the trace to keep it within its budget.
@@ -372,6 +439,17 @@ impl Totals {
             ("lost", self.lost_millis),
         ]
         .map(|(phase, millis)| (phase, millis as f64 / 1e3))
+    }
+
+    /// Those, and the time for which it was blocked.
+    pub(crate) fn all_phases(&self) -> impl Iterator<Item = (&'static str, f64)> {
+        [("blocked", self.blocked_millis as f64 / 1e3)].into_iter().chain(self.phases())
+    }
+
+    /// The share of the time for which the job held its nodes that went into steps which were kept.
+    pub(crate) fn goodput(&self) -> Option<f64> {
+        let held = self.pulling_millis + self.initializing_millis + self.running_millis + self.lost_millis;
+        self.training.as_ref().filter(|_| held > 0).map(|_| (self.good_millis * 1000 / held).clamp(0, 1000) as f64 / 1e3)
     }
 
     pub fn idle_gpu_seconds(&self) -> f64 {

@@ -1,15 +1,52 @@
 //! Makes other components' messages fit for a span, a log, an Event or a status.
 
-use std::cmp::Reverse;
+use std::{cmp::Reverse, sync::LazyLock};
 
+use regex_lite::Regex;
 use serde_json::Value;
 
 const MAX_MESSAGE: usize = 1000;
 
+/// A value after a name that says it is secret, and tokens that can be told by their looks.
+static SECRET: LazyLock<Regex> = LazyLock::new(|| {
+    let named = r#"(?i:((?:passw(?:or)?d|secret|[_-]token|\btoken|(?:api|access|secret)[_-]?key)['"]?(?:=|['"]: ?)['"]?|password: |bearer )[^\s'",]{4,})"#;
+    let shaped = r"\b(?:(?:hf_|gh[pousr]_|sk-|xox[bp]-|glpat-)[\w-]{16,}|A[KS]IA[A-Z0-9]{16}|eyJ[\w-]{8,}\.[\w.-]{16,})";
+    Regex::new(&format!("{named}|{shaped}")).unwrap()
+});
+
+/// A program's own text as one line, with no secret that we can tell. What is over `limit` bytes is cut from the middle.
+pub(crate) fn line(text: &str, limit: usize) -> String {
+    cut(&text.lines().map(plain).collect::<Vec<_>>().join(" ").split_whitespace().collect::<Vec<_>>().join(" "), limit)
+}
+
+/// The same for a traceback or the end of a log, whose lines are kept apart.
+pub(crate) fn lines(text: &str, limit: usize) -> String {
+    cut(text.lines().map(plain).collect::<Vec<_>>().join("\n").trim_matches('\n'), limit)
+}
+
+fn plain(line: &str) -> String {
+    // These reorder the text around them.
+    let is_unsafe = |c: char| c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    let line = anstream::adapter::strip_str(line).to_string().replace(is_unsafe, " ");
+    SECRET.replace_all(&without_credentials(&line), "${1}[redacted]").trim_end().into()
+}
+
+fn cut(text: &str, limit: usize) -> String {
+    if text.len() <= limit {
+        return text.into();
+    }
+    let half = limit.saturating_sub(" … ".len()) / 2;
+    format!("{} … {}", &text[..text.floor_char_boundary(half)], &text[text.ceil_char_boundary(text.len() - half)..])
+}
+
+fn without_credentials(text: &str) -> String {
+    let words = text.split_inclusive(char::is_whitespace);
+    words.map(|word| if word.contains("://") { uri(word) } else { word.into() }).collect()
+}
+
 /// Removes the credentials and query of each URI, and bounds the length.
 pub fn message(text: &str) -> String {
-    let words = text.split_inclusive(char::is_whitespace);
-    let mut clean: String = words.map(|word| if word.contains("://") { uri(word) } else { word.into() }).collect();
+    let mut clean = without_credentials(text);
     if clean.len() > MAX_MESSAGE {
         clean.truncate(clean.floor_char_boundary(MAX_MESSAGE - '…'.len_utf8()));
         clean.push('…');
@@ -81,6 +118,23 @@ mod tests {
     fn a_denial_keeps_only_who_denied() {
         let text = "admission webhook \"guard\" denied the request: HF_TOKEN=hf_s3cr3t is not allowed";
         assert_eq!(denial(text), "admission webhook \"guard\" denied it; the Job's Events say why");
+    }
+
+    #[test]
+    fn a_programs_text_loses_its_secrets_and_its_middle() {
+        let cases = [
+            ("a\u{1b}[2Jb\r\nc\u{7}\u{202e}d", "ab c d"),
+            ("+ HF_TOKEN=abcd1234 python x.py", "+ HF_TOKEN=[redacted] python x.py"),
+            ("{'api_key': 'abcd1234', 'n': 1}", "{'api_key': '[redacted]', 'n': 1}"),
+            ("Authorization: Bearer abc.def", "Authorization: Bearer [redacted]"),
+            ("401 for hf_abcdefghijklmnopqrstu at s3://k:s@b/x", "401 for [redacted] at s3://b/x"),
+            ("unexpected token: label, max_tokens=4096", "unexpected token: label, max_tokens=4096"),
+        ];
+        for (text, clean) in cases {
+            assert_eq!(line(text, 100), clean);
+        }
+        assert_eq!(line(&format!("start {} end", "€".repeat(99)), 27), "start €€ … €€ end");
+        assert_eq!(lines("\n  a\n  b\u{0}\n", 100), "  a\n  b");
     }
 
     #[test]

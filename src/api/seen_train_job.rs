@@ -10,7 +10,7 @@ use super::{
     FieldError, Labels, keys,
     object::{Key, Meta},
     seen_workload::SeenWorkload,
-    status::Status,
+    status::{Status, TrainerStatus},
     trainjob::{RuntimeRef, TrainJobSpec},
 };
 use crate::api;
@@ -39,6 +39,8 @@ pub struct SeenTrainJob {
     /// Kueue's Workload for it, where that has been looked up.
     pub(crate) workload: Option<Arc<SeenWorkload>>,
     pub status: Status,
+    /// When `status.trainerStatus` was last written, by us or by the program.
+    pub(crate) progress_time: Option<Timestamp>,
     /// Why the status could not be read. Such a job may have finished, so it must be left alone.
     pub unreadable: Option<String>,
     /// JSON, which is many times smaller than the parsed form.
@@ -90,8 +92,16 @@ struct Controls {
     runtime_patches: Vec<Value>,
 }
 
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Reported {
+    trainer_status: TrainerStatus,
+}
+
 impl From<Wire> for SeenTrainJob {
     fn from(Wire { mut metadata, spec, status }: Wire) -> Self {
+        let reported = status.as_ref().filter(|status| status.get().contains("\"trainerStatus\""));
+        let reported = reported.and_then(|status| serde_json::from_str::<Reported>(status.get()).ok());
         let spec: Box<str> = spec.map_or_else(|| "{}".into(), Into::into);
         // A spec that fails here also fails `read_spec()`, which reports it.
         let controls: Controls = serde_json::from_str(&spec).unwrap_or_default();
@@ -117,6 +127,7 @@ impl From<Wire> for SeenTrainJob {
             managed_elsewhere: controls.managed_by.is_some_and(|manager| manager != keys::CONTROLLER),
             unreadable: status.as_ref().err().map(|error| format!("status.{error}")),
             status: status.unwrap_or_default(),
+            progress_time: reported.map(|reported| reported.trainer_status.last_updated_time),
             spec,
         }
     }

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::{
     carry,
     record::{Record, State},
+    training::Progress,
 };
 
 pub const SUSPENDED: &str = "Suspended";
@@ -122,4 +123,21 @@ pub struct Metric {
     /// The measurement.
     #[schemars(length(min = 1, max = 64))]
     pub value: String,
+}
+
+impl From<&Progress> for TrainerStatus {
+    fn from(progress: &Progress) -> Self {
+        let metric = |name: &str, value: String| Metric { name: name.into(), value };
+        let metrics = [
+            Some(metric("step", progress.step.to_string())),
+            progress.total_steps.map(|total| metric("total_steps", total.to_string())),
+            progress.loss.map(|loss| metric("loss", format!("{:?}", loss as f32))),
+        ];
+        Self {
+            progress_percentage: progress.percentage().map(|percentage| percentage as i32),
+            estimated_remaining_seconds: progress.remaining_seconds().map(|seconds| seconds.ceil() as i32),
+            metrics: Some(metrics.into_iter().flatten().collect()),
+            last_updated_time: progress.time,
+        }
+    }
 }

@@ -25,3 +25,151 @@ pub struct Split {
     /// Evaluation, and whatever else is no part of a step.
     pub other: f64,
 }
+
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Training {
+    pub progress: Progress,
+    /// The latest life of the ranks' processes.
+    pub run: Run,
+    /// The one before, until this one takes a step and shows whether it has resumed.
+    #[serde(skip_serializing_if = "unset")]
+    pub previous: Option<Run>,
+    /// The time of earlier runs whose work has been kept.
+    #[serde(skip_serializing_if = "unset")]
+    pub kept: Split,
+    /// Some run was cut short.
+    #[serde(skip_serializing_if = "unset")]
+    pub interrupted: bool,
+    /// Progress over the whole job, thinned out as it grows.
+    #[serde(skip_serializing_if = "unset")]
+    pub series: Vec<Progress>,
+    /// A character for each of the first 4,096 ranks: the tenths of a step in which it works and does not wait for others,
+    /// from 0 to 9; x if it has ended or is stopped; or - if that is not known.
+    #[serde(skip_serializing_if = "unset")]
+    pub ranks: String,
+    /// Places at which the job has stood still, and then gone on.
+    #[serde(skip_serializing_if = "unset")]
+    pub pauses: Vec<Pause>,
+}
+
+#[derive(Clone, Copy, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Progress {
+    pub time: Timestamp,
+    pub step: u64,
+    #[serde(skip_serializing_if = "unset")]
+    pub total_steps: Option<u64>,
+    #[serde(skip_serializing_if = "unset")]
+    pub step_seconds: Option<f64>,
+    #[serde(skip_serializing_if = "unset")]
+    pub loss: Option<f64>,
+}
+
+/// One life of the ranks' processes, as rank 0 saw it.
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Run {
+    pub id: u32,
+    pub from: Timestamp,
+    /// When it was last heard of.
+    pub until: Timestamp,
+    #[serde(skip_serializing_if = "unset")]
+    pub step: u64,
+    #[serde(skip_serializing_if = "unset")]
+    pub first_step: Option<Timestamp>,
+    #[serde(skip_serializing_if = "unset")]
+    pub checkpoint: Option<Checkpoint>,
+    /// It began by loading one.
+    #[serde(skip_serializing_if = "unset")]
+    pub resumed: bool,
+    /// It takes the place of a run that was cut short, so its start-up is time lost.
+    #[serde(skip_serializing_if = "unset")]
+    pub is_restart: bool,
+    /// We cut it short: by a restart, or a suspension.
+    #[serde(skip_serializing_if = "unset")]
+    pub stopped: bool,
+    /// The whole job's, and not rank 0's.
+    pub seconds: Split,
+}
+
+#[derive(Clone, Copy, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
+#[serde(default)]
+pub struct Checkpoint {
+    pub step: u64,
+    pub time: Timestamp,
+}
+
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
+#[serde(default)]
+pub struct Pause {
+    pub location: String,
+    /// The longest.
+    pub seconds: u32,
+}
+
+impl Split {
+    pub fn parts(&self) -> [(&'static str, f64); 8] {
+        let Self { startup, compile, data, compute, collectives, checkpoint, stalled, other } = *self;
+        [
+            ("startup", startup),
+            ("compile", compile),
+            ("data", data),
+            ("compute", compute),
+            ("collectives", collectives),
+            ("checkpoint", checkpoint),
+            ("stalled", stalled),
+            ("other", other),
+        ]
+    }
+
+    pub fn total(&self) -> f64 {
+        self.parts().iter().map(|(_, seconds)| seconds).sum()
+    }
+
+    /// The time that went into steps.
+    pub fn in_steps(&self) -> f64 {
+        self.data + self.compute + self.collectives
+    }
+
+    pub fn combine(self, other: Self, each: impl Fn(f64, f64) -> f64) -> Self {
+        Self {
+            startup: each(self.startup, other.startup),
+            compile: each(self.compile, other.compile),
+            data: each(self.data, other.data),
+            compute: each(self.compute, other.compute),
+            collectives: each(self.collectives, other.collectives),
+            checkpoint: each(self.checkpoint, other.checkpoint),
+            stalled: each(self.stalled, other.stalled),
+            other: each(self.other, other.other),
+        }
+    }
+
+    pub fn plus(self, other: Self) -> Self {
+        self.combine(other, |ours, theirs| ours + theirs)
+    }
+
+    pub fn times(self, factor: f64) -> Self {
+        self.combine(self, |seconds, _| seconds * factor)
+    }
+
+    /// To the millisecond.
+    pub fn rounded(self) -> Self {
+        self.combine(self, |seconds, _| rounded(seconds))
+    }
+}
+
+impl Progress {
+    pub fn percentage(&self) -> Option<u64> {
+        Some(self.step.saturating_mul(100).checked_div(self.total_steps?)?.min(100))
+    }
+
+    pub fn remaining_seconds(&self) -> Option<f64> {
+        Some(self.total_steps?.saturating_sub(self.step) as f64 * self.step_seconds?)
+    }
+}
+
+/// To three decimals, which JSON gives back exactly.
+pub fn rounded(value: f64) -> f64 {
+    (value * 1e3).round() / 1e3
+}

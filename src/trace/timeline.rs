@@ -159,12 +159,3 @@ fn life(family: &Family, record: &Record, parent: SpanId) -> Span {
     }
     span
 }
-
-impl Record {
-    /// The root cause in a word: a pod's failure if that is what failed the job, else the recorded reason.
-    pub fn cause(&self) -> Option<&str> {
-        let reason = self.reason.as_deref()?;
-        let from_outside = matches!(self.failed_with(), None | Some(Ending::DeadlineExceeded | Ending::Deleted));
-        Some(self.first_failure().filter(|_| !from_outside).map_or(reason, |failure| &failure.reason))
-    }
-}
