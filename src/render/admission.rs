@@ -2,8 +2,11 @@
 //!
 //! Unlike those in `validate`, they are not checked again. So adding one never blocks a job that is running.
 
+use k8s_openapi::api::core::v1::Container;
+
 use super::{limits, workload::Workload};
 use crate::api::{
+    env,
     jobset::{JobSetSpec, ReplicatedJob},
     keys,
     problem::{Problem, require},
@@ -18,6 +21,7 @@ pub(crate) fn admit(job: &SeenTrainJob, spec: &TrainJobSpec, runtime: RuntimeSpe
     expansion(job, spec, &runtime.template.spec)?;
     let workload = Workload::new(&job.key.name, spec, runtime)?;
     queue(job, &workload)?;
+    no_restart_agent(&workload)?;
     Ok(workload)
 }
 
@@ -72,6 +76,33 @@ fn queue(job: &SeenTrainJob, workload: &Workload) -> Result<(), Problem> {
     Ok(())
 }
 
+/// JobSet's agent holds training back until a JobSet's status lets it start, and we make no JobSet.
+fn no_restart_agent(workload: &Workload) -> Result<(), Problem> {
+    let mut containers = workload.groups.iter().flat_map(|group| env::containers(&group.pod).map(move |it| (group, it)));
+    let Some((group, agent)) = containers.find(|(_, container)| is_restart_agent(container)) else { return Ok(()) };
+    let remedy = match env::find(agent, "WORKER_COMMAND") {
+        Some(_) => "make WORKER_COMMAND the container's command, and remove that variable",
+        None => "remove that container",
+    };
+    Err(Problem::invalid(format!(
+        "container {} of replicated job {} is JobSet's in-place restart agent, which needs a JobSet to watch; {remedy}, and the pod's restartPolicyRules. restartStrategy InPlaceRestart needs no agent here",
+        agent.name, group.name
+    )))
+}
+
+/// The agent has no published image, so it is known by the two variables that it requires, and one more sign.
+fn is_restart_agent(container: &Container) -> bool {
+    let has = |name| env::find(container, name).is_some();
+    let mut names = [&container.name].into_iter().chain(&container.image).chain(container.command.iter().flatten());
+    let probed = container.startup_probe.as_ref().and_then(|probe| probe.http_get.as_ref()?.path.as_deref());
+    has("JOBSET_NAME")
+        && has("POD_NAME")
+        && (names.any(|name| name.contains("in-place-restart-agent"))
+            || probed == Some("/barrier-is-down")
+            || ["STARTUP_PROBE_PATH", "IN_PLACE_RESTART_EXIT_CODE"].into_iter().any(has)
+            || has("WORKER_COMMAND") && container.restart_policy_rules.is_some())
+}
+
 #[cfg(test)]
 mod tests {
     use serde_json::{Value, json};
@@ -123,6 +154,28 @@ mod tests {
         ];
         for (set, bytes, expected) in cases {
             let job = train_job(json!({"runtimeRef": {"name": "r"}, "trainer": {"args": ["a".repeat(bytes)]}}));
+            let said = refusal(&job, runtime(Value::Null, set));
+            assert!(said.contains(expected) && said.is_empty() == expected.is_empty(), "{said}");
+        }
+    }
+
+    #[test]
+    fn jobsets_restart_agent_is_refused_with_what_to_remove() {
+        let rules = json!([{"action": "Restart", "exitCodes": {"operator": "NotIn", "values": [0]}}]);
+        let cases = [
+            (json!({"image": "me/in-place-restart-agent:1"}), "X", "remove that container"),
+            (json!({"startupProbe": {"httpGet": {"path": "/barrier-is-down", "port": 8081}}}), "X", "that container"),
+            (json!({"restartPolicyRules": rules}), "WORKER_COMMAND", "make WORKER_COMMAND the container's command"),
+            (json!({"restartPolicyRules": rules}), "X", ""),
+            (json!({}), "WORKER_COMMAND", ""),
+        ];
+        let job = train_job(json!({"runtimeRef": {"name": "r"}}));
+        for (mut container, variable, expected) in cases {
+            container["name"] = "side".into();
+            container["env"] = ["JOBSET_NAME", "POD_NAME", variable].map(|name| json!({"name": name})).into();
+            let mut node = replicated_job("node", None);
+            node["template"]["spec"]["template"]["spec"]["initContainers"] = json!([container]);
+            let set = json!({"replicatedJobs": [node], "failurePolicy": {"restartStrategy": "InPlaceRestart"}});
             let said = refusal(&job, runtime(Value::Null, set));
             assert!(said.contains(expected) && said.is_empty() == expected.is_empty(), "{said}");
         }

@@ -10,14 +10,13 @@ use k8s_openapi::{
     },
     apimachinery::pkg::apis::meta::v1::ObjectMeta,
 };
-use ring::digest::SHA1_FOR_LEGACY_USE_ONLY;
 use serde_json::json;
 
 use super::{
     child::Child,
-    digest::{self, hex},
+    digest,
     patches::{extend, merge_metadata},
-    policy, progress,
+    placement, policy, progress,
     snapshot::Decisions,
     supporting,
     workload::{Group, Workload},
@@ -118,6 +117,8 @@ impl Renderer<'_> {
             pod.subdomain = Some(self.workload.subdomain().into());
         }
         self.attach_claims(&mut pod);
+        placement::place((self.workload, group), (&self.job.key.namespace, job_name), &mut meta, &mut pod);
+        placement::avoid(&mut pod, self.job.status.record.as_ref().map_or(&[], |record| &record.avoided_nodes));
         let tracing = &self.decisions.tracing;
         if let Some(url) = self.decisions.progress_url.as_ref().filter(|_| group.is_trainer()) {
             progress::wire(&mut pod, &self.job.key, url, &tracing.inherited);
@@ -159,10 +160,6 @@ impl Renderer<'_> {
         let peers = |groups: &[Group]| {
             groups.iter().filter(|other| other.group_name == group.group_name).map(|other| other.replicas).sum::<i32>()
         };
-        let key = ring::digest::digest(
-            &SHA1_FOR_LEGACY_USE_ONLY,
-            format!("{}/{job_name}", self.job.key.namespace).as_bytes(),
-        );
         let entries = [
             ("jobset-name", self.workload.name.clone()),
             ("jobset-uid", self.job.uid.clone()),
@@ -175,7 +172,7 @@ impl Renderer<'_> {
             ("group-name", group.group_name.clone()),
             ("job-group-index", (peers(earlier) + slot.replica).to_string()),
             ("group-replicas", peers(groups).to_string()),
-            ("job-key", hex(key.as_ref())),
+            ("job-key", placement::job_key(&self.job.key.namespace, job_name)),
         ];
         let coordinator = self.workload.coordinator().map(|address| ("coordinator", address));
         entries

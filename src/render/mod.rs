@@ -13,6 +13,7 @@ pub mod limits;
 mod merge;
 pub mod observed_record;
 mod patches;
+mod placement;
 pub mod policy;
 pub mod progress;
 pub mod snapshot;

@@ -2,16 +2,14 @@
 
 use std::collections::HashSet;
 
-use super::{limits, workload::Workload};
+use super::{limits, placement, workload::Workload};
 use crate::api::{
     env,
-    jobset::{self, FailureAction, RestartStrategy},
-    keys,
+    jobset, keys,
     problem::{Problem, require},
     quantity,
 };
 
-const EXCLUSIVE_PLACEMENT: &str = "alpha.jobset.sigs.k8s.io/exclusive-topology";
 /// A dash and five random characters, which the Job controller adds to a pod's hostname.
 const POD_SUFFIX: usize = 6;
 
@@ -40,6 +38,13 @@ pub fn templates(workload: &Workload) -> Result<(), Problem> {
                 needed.name
             );
         }
+        if let Some(topology) = placement::exclusive_topology(workload, group) {
+            require!(
+                keys::is_label_key(topology),
+                "{} is {topology:.64} for replicated job {name}; set it to the key of a node label, such as topology.kubernetes.io/zone",
+                placement::EXCLUSIVE_TOPOLOGY
+            );
+        }
         require!(earlier.insert(name), "the runtime has two replicated jobs named {name}");
     }
     unimplemented(workload)?;
@@ -48,32 +53,12 @@ pub fn templates(workload: &Workload) -> Result<(), Problem> {
 }
 
 fn unimplemented(workload: &Workload) -> Result<(), Problem> {
-    let metadata =
-        workload.groups.iter().flat_map(|group| [&group.job_meta, &group.pod_meta]).chain([&workload.metadata]);
-    let exclusive = metadata
-        .filter_map(|meta| meta.annotations.as_ref())
-        .any(|annotations| annotations.contains_key(EXCLUSIVE_PLACEMENT));
-    require!(!exclusive, "exclusive placement ({EXCLUSIVE_PLACEMENT}) is not implemented; remove the annotation");
     let manager =
         workload.set.managed_by.as_deref().filter(|manager| *manager != "jobset.sigs.k8s.io/jobset-controller");
     require!(
         manager.is_none(),
         "the runtime's template.spec.managedBy is not implemented, as there is no JobSet to hand over; remove it"
     );
-    let Some(policy) = &workload.set.failure_policy else { return Ok(()) };
-    require!(
-        policy.restart_strategy != RestartStrategy::InPlaceRestart,
-        "failurePolicy.restartStrategy InPlaceRestart is not implemented; use Recreate"
-    );
-    for rule in &policy.rules {
-        let single = matches!(rule.action, FailureAction::RestartJob | FailureAction::RestartJobAndIgnoreMaxRestarts);
-        require!(
-            !single,
-            "action {:?} of failure rule {} is not implemented; use RestartJobSet",
-            rule.action,
-            rule.name
-        );
-    }
     Ok(())
 }
 

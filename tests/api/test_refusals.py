@@ -11,6 +11,11 @@ from harness.workload import pod_patch, replicated_job, resource, runtime, train
 pytestmark = pytest.mark.usefixtures("operator")
 
 OTHER = replicated_job("other", None)
+AGENT = {
+    "name": "in-place-restart-agent",
+    "image": "agent",
+    "env": variables(JOBSET_NAME="train", POD_NAME="pod"),
+}
 CREATION_FAILED = "TrainJobResourcesCreationFailed"
 
 
@@ -28,7 +33,7 @@ def rule(**fields):
 
 def annotated(key):
     on = runtime()
-    on["spec"]["template"]["metadata"] = {"annotations": {key: "rack"}}
+    on["spec"]["template"]["metadata"] = {"annotations": {key: "a rack"}}
     return on
 
 
@@ -128,13 +133,12 @@ INVALID = {
         runtime(policy={"torch": {"elasticPolicy": {"minNodes": 1}}}),
         "elasticPolicy",
     ),
-    "in-place restart": (
+    "JobSet's restart agent": (
         None,
-        runtime(failurePolicy={"restartStrategy": "InPlaceRestart"}),
-        "InPlaceRestart",
+        runtime(replicated_job(pod={"initContainers": [AGENT]})),
+        "remove that container",
     ),
-    "restart of one Job": (None, rule(action="RestartJob"), "RestartJob"),
-    "exclusive placement": (
+    "exclusive placement by no label": (
         None,
         annotated("alpha.jobset.sigs.k8s.io/exclusive-topology"),
         "exclusive-topology",
@@ -167,6 +171,12 @@ def test_what_jobset_accepts_is_not_refused(kube):
     unnamed = {"rules": [{"name": "", "action": "FailJobSet"}] * 2}
     on = runtime(replicated_job(job={"completionMode": "NonIndexed"}), failurePolicy=unnamed)
     launch(kube, trainjob("a" * 56, runtimePatches=[pod_patch(metadata={"name": "mine"})]), on)
+
+
+@pytest.mark.parametrize("action", ["RestartJob", "RestartJobAndIgnoreMaxRestarts"])
+def test_restarts_in_place_and_of_one_job_are_not_refused(kube, action):
+    policy = {"restartStrategy": "InPlaceRestart", "rules": [{"name": "r", "action": action}]}
+    launch(kube, on=runtime(failurePolicy=policy))
 
 
 def test_the_longest_name_that_is_offered_works(kube, kubelet):

@@ -15,6 +15,7 @@ import pytest
 
 from harness.kube import Kube
 from harness.kubelet import Kubelet
+from harness.nodes import Nodes
 from harness.operator import Operator, clean_env
 from harness.otlp import Collector
 from harness.proxy import Proxy
@@ -56,6 +57,13 @@ def kube(new_namespace: Callable[..., Kube]) -> Kube:
 def kubelet(kube: Kube) -> Iterator[Kubelet]:
     with Kubelet(kube) as kubelet:
         yield kubelet
+
+
+@pytest.fixture
+def nodes(bed: Testbed, kube: Kube) -> Iterator[Nodes]:
+    """In place of `kubelet`, where the real scheduler is to place the pods."""
+    with Nodes(bed, kube) as nodes:
+        yield nodes
 
 
 @pytest.fixture
@@ -130,6 +138,7 @@ __all__ = [
     "kube",
     "kubelet",
     "new_namespace",
+    "nodes",
     "operator",
     "plugin",
     "proxy",

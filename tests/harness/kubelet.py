@@ -178,7 +178,14 @@ class Kubelet:
         }
         return self.set_status(pod, containerStatuses=[first, *others])
 
-    def event(self, pod: Object, reason: str, message: str, at: float | None = None) -> None:
+    def event(
+        self,
+        pod: Object,
+        reason: str,
+        message: str,
+        at: float | None = None,
+        source: str = "kubelet",
+    ) -> None:
         metadata = pod["metadata"]
         involved = {key: metadata[key] for key in ("name", "namespace", "uid")}
         involved |= {"apiVersion": "v1", "kind": "Pod"}
@@ -189,10 +196,10 @@ class Kubelet:
             "kind": "Event",
             "metadata": {"generateName": "kubelet-", "namespace": metadata["namespace"]},
             "involvedObject": involved,
-            "type": "Warning" if reason.startswith("Failed") else "Normal",
+            "type": "Warning" if reason.startswith(("Failed", "NodeNot")) else "Normal",
             "reason": reason,
             "message": message,
-            "source": {"component": "kubelet"},
+            "source": {"component": source},
             "count": 1,
             "firstTimestamp": stamp(at),
             "lastTimestamp": stamp(at),
