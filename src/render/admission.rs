@@ -78,7 +78,8 @@ fn queue(job: &SeenTrainJob, workload: &Workload) -> Result<(), Problem> {
 
 /// JobSet's agent holds training back until a JobSet's status lets it start, and we make no JobSet.
 fn no_restart_agent(workload: &Workload) -> Result<(), Problem> {
-    let mut containers = workload.groups.iter().flat_map(|group| env::containers(&group.pod).map(move |it| (group, it)));
+    let mut containers =
+        workload.groups.iter().flat_map(|group| env::containers(&group.pod).map(move |it| (group, it)));
     let Some((group, agent)) = containers.find(|(_, container)| is_restart_agent(container)) else { return Ok(()) };
     let remedy = match env::find(agent, "WORKER_COMMAND") {
         Some(_) => "make WORKER_COMMAND the container's command, and remove that variable",

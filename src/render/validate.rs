@@ -4,8 +4,7 @@ use std::collections::HashSet;
 
 use super::{limits, placement, workload::Workload};
 use crate::api::{
-    env,
-    jobset, keys,
+    env, jobset, keys,
     problem::{Problem, require},
     quantity,
 };

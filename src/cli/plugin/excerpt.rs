@@ -33,7 +33,7 @@ const SLACK: SignedDuration = SignedDuration::from_secs(2);
 /// The failure to show: what ended the job, or else the latest that is no consequence. Or the latest of one rank.
 pub(super) fn culprit(record: &Record, rank: Option<u32>) -> Option<Finding> {
     let fits = |finding: &&Finding| {
-        is_failure(&finding.kind()) && if rank.is_some() { finding.rank == rank } else { !finding.consequence }
+        finding.is_failure() && if rank.is_some() { finding.rank == rank } else { !finding.consequence }
     };
     let latest = || record.findings.iter().rev().filter(fits).max_by_key(|finding| finding.since);
     // The first release kept no findings.
@@ -47,14 +47,6 @@ pub(super) fn culprit(record: &Record, rank: Option<u32>) -> Option<Finding> {
             ..Finding::default()
         });
     record.root_cause().filter(fits).or_else(latest).cloned().or(older)
-}
-
-fn is_failure(kind: &Kind) -> bool {
-    use Kind::*;
-    match kind {
-        Exception | Signal | Exit | OOMKilled | CrashLoop | NodeLost | Evicted | Preempted | Deleted | Other(_) => true,
-        NoProgress | CollectiveMismatch | Straggler | SlowData | NonFiniteLoss => false,
-    }
 }
 
 /// The last `max_lines` of the finding's traceback, or else of its container's log. They are safe to print.

@@ -2,10 +2,16 @@
 
 use std::{io::IsTerminal, time::Duration};
 
-use super::{explanation::Explanation, lookup::Lookup, output::Output, screen};
-use crate::{api::record::Failure, cli::print, cluster::time::now, observed::family::Family};
+use super::{
+    excerpt,
+    explanation::Explanation,
+    lookup::Lookup,
+    output::{self, Output},
+    screen,
+};
+use crate::{cli::print, cluster::time::now};
 
-const LOG_LINES: usize = 8;
+const LOG_LINES: usize = 12;
 const REFRESH: Duration = Duration::from_secs(1);
 const CLEAR_SCREEN: &str = "\x1b[H\x1b[2J";
 
@@ -24,34 +30,40 @@ pub struct Explain {
 impl Explain {
     pub async fn execute(&self, lookup: &Lookup) -> anyhow::Result<()> {
         let redraws = self.watch && self.output == Output::Text && std::io::stdout().is_terminal();
-        let mut shown = None;
+        let mut previous: Option<Explanation> = None;
         loop {
-            let explanation = explain(lookup, &self.name).await?;
-            // In a pipe, time passing is no news.
-            let gist = Some((
-                explanation.state,
-                explanation.reason.clone(),
-                explanation.queue.clone(),
-                explanation.spans.iter().filter(|span| !span.open).count(),
-            ));
+            let explanation = explain_after(lookup, &self.name, previous.as_ref()).await?;
             if redraws {
                 print!("{CLEAR_SCREEN}");
             }
-            if redraws || std::mem::replace(&mut shown, gist.clone()) != gist {
+            if redraws || previous.is_none_or(|previous| gist(&previous) != gist(&explanation)) {
                 print(&match self.output {
                     Output::Text => screen::explanation(&explanation),
-                    Output::Json => serde_json::to_string_pretty(&explanation)? + "\n",
+                    Output::Json => output::json(&explanation)?,
                 })?;
             }
             if !self.watch || explanation.state.is_final() {
                 return Ok(());
             }
+            previous = Some(explanation);
             tokio::time::sleep(REFRESH).await;
         }
     }
 }
 
-pub async fn explain(lookup: &Lookup, name: &str) -> anyhow::Result<Explanation> {
+/// What counts as news in a pipe. Time passing does not.
+fn gist(job: &Explanation) -> impl PartialEq {
+    let findings = job.findings.iter().map(|it| (&it.kind, it.rank, it.since, it.until, it.survived, it.stacks.len()));
+    let spans = job.spans.iter().filter(|span| !span.open).count();
+    (job.state, &job.reason, &job.queue, spans, Vec::from_iter(findings), &job.recoveries, job.progress)
+}
+
+pub(super) async fn explain(lookup: &Lookup, name: &str) -> anyhow::Result<Explanation> {
+    explain_after(lookup, name, None).await
+}
+
+/// A failure's lines are fetched once, however long it is watched.
+async fn explain_after(lookup: &Lookup, name: &str, previous: Option<&Explanation>) -> anyhow::Result<Explanation> {
     let story = lookup.story(name).await?;
     let (parent, family) = (story.parent(), lookup.family(story.job).await?);
     let mut explanation = Explanation::new(&family, story.record, now());
@@ -59,21 +71,11 @@ pub async fn explain(lookup: &Lookup, name: &str) -> anyhow::Result<Explanation>
     explanation.sampled = parent.is_some_and(|parent| parent.is_sampled());
     explanation.link =
         explanation.trace_id.as_deref().filter(|_| explanation.sampled).and_then(|trace_id| lookup.link(trace_id));
-    if let Some(failure) = &explanation.first_failure {
-        explanation.logs =
-            last_lines(lookup, &family, failure).await.unwrap_or_default().lines().map(Into::into).collect();
-    }
+    let known = previous.filter(|previous| previous.culprit == explanation.culprit && !previous.logs.is_empty());
+    explanation.logs = match (known, &explanation.culprit) {
+        (Some(previous), _) => previous.logs.clone(),
+        (None, Some(culprit)) => excerpt::excerpt(lookup, &family, culprit, LOG_LINES).await,
+        (None, None) => Vec::new(),
+    };
     Ok(explanation)
-}
-
-/// `None` once the pod is gone.
-async fn last_lines(lookup: &Lookup, family: &Family, failure: &Failure) -> Option<String> {
-    let pod = family.pods.iter().find(|pod| pod.name == failure.pod)?;
-    let container = pod
-        .all_containers()
-        .find(|container| Some(&container.name) == failure.container.as_ref())
-        .or(pod.containers.first())?;
-    let restarted =
-        container.runs.len() > 1 && container.runs.last().is_some_and(|run| run.exit_code.is_none_or(|code| code == 0));
-    lookup.log(&pod.name, &container.name, restarted, LOG_LINES).await
 }

@@ -4,12 +4,19 @@ use jiff::Timestamp;
 use serde::Serialize;
 use serde_json::{Map, Value};
 
-use super::text::duration;
+use super::{
+    advice, excerpt,
+    text::duration,
+    told::{ToldFinding, ToldProgress, ToldRecovery},
+    verdict::Verdict,
+};
 use crate::{
     api::{
+        finding::{Class, Finding, Kind},
         record::{Failure, Origin, Record, Stall, State, Totals, Wait, Warning},
         seen_train_job::SeenTrainJob,
         status::Status,
+        training::Split,
     },
     health::stalls,
     lifecycle::observe,
@@ -19,12 +26,14 @@ use crate::{
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Explanation {
+pub(super) struct Explanation {
     pub name: String,
     pub namespace: String,
     pub state: State,
     pub since: Option<Timestamp>,
     pub verdict: String,
+    /// The lines under the verdict: what followed from it.
+    pub sequel: Vec<String>,
     pub reason: Option<String>,
     pub attempt: u32,
     /// Why Kueue holds it.
@@ -33,17 +42,33 @@ pub struct Explanation {
     pub sampled: bool,
     pub link: Option<String>,
     pub first_failure: Option<Failure>,
+    /// The likeliest root cause first.
+    pub findings: Vec<ToldFinding>,
+    pub recoveries: Vec<ToldRecovery>,
+    pub progress: Option<ToldProgress>,
     pub stuck: Vec<Stall>,
+    /// What could be set, to see more or to lose less.
+    pub advice: Vec<String>,
     pub warnings: Vec<Warning>,
     /// Seconds in each phase.
     pub time: Map<String, Value>,
+    /// What the running time went into.
+    pub training: Option<Split>,
+    pub goodput: Option<f64>,
     pub last_pod: Option<String>,
     pub idle_gpu_seconds: f64,
     pub pods_summarised: u32,
     #[serde(serialize_with = "serialize_spans")]
     pub spans: Vec<Span>,
-    /// The first failure's last lines.
+    /// The culprit's traceback, or its last lines.
     pub logs: Vec<String>,
+    #[serde(skip)]
+    pub culprit: Option<Finding>,
+    /// A hang has outlasted traintrace.dev/stuck-after.
+    #[serde(skip)]
+    pub is_hung_for_long: bool,
+    #[serde(skip)]
+    pub created: Timestamp,
     #[serde(skip)]
     pub totals: Totals,
 }
@@ -56,20 +81,34 @@ impl Explanation {
         let totals = record.totals_until(family, now);
         let stuck: Vec<_> = stalls::current(&record, family).collect();
         let queue = record.current_wait(family);
-        let verdict = match &queue {
+        let running_seconds = totals.running_millis as f64 / 1e3;
+        let verdict = Verdict { record: &record, stuck: &stuck, running_seconds, created: job.created, now };
+        let (headline, sequel) = (verdict.headline(), verdict.sequel());
+        let is_announced_hang = |finding: &Finding| finding.class() == Class::Hang && finding.announced.is_some();
+        let line = match &queue {
             _ if is_unseen => unseen(job, now),
             Some(wait) if record.state == State::Suspended => {
                 let waited = now.duration_since(record.since.unwrap_or(job.created));
                 format!("Suspended for {}: {wait}.", duration(waited.as_secs_f64()))
             }
-            _ => verdict(&record, &stuck, &totals, job.created, now),
+            _ => verdict.line(),
         };
         Self {
             name: job.key.name.to_string(),
             namespace: job.key.namespace.to_string(),
             state: record.state,
             since: record.since,
-            verdict,
+            verdict: line,
+            sequel,
+            findings: ToldFinding::all(&record, headline, now),
+            recoveries: record.recoveries.iter().map(Into::into).collect(),
+            progress: ToldProgress::of(&record),
+            advice: advice(job, &record),
+            training: totals.training.as_ref().map(|split| split.rounded()),
+            goodput: totals.goodput(),
+            culprit: culprit(&record, headline),
+            is_hung_for_long: !record.state.is_final() && headline.is_some_and(is_announced_hang),
+            created: job.created,
             reason: record.cause().map(Into::into),
             attempt: record.attempt,
             queue,
@@ -104,8 +143,11 @@ fn up_to_date(family: &Family, stored: Option<Record>, now: Timestamp) -> Record
         return observe::follow(&record, family, false, now);
     }
     if !record.state.is_final() && record.state != State::Blocked {
+        // Findings rest on heartbeats too, which only the operator hears.
+        let findings = record.findings.clone();
         record.note(family);
         record.assess(family, now);
+        record.findings = findings;
     }
     record
 }
@@ -122,47 +164,22 @@ fn unseen(job: &SeenTrainJob, now: Timestamp) -> String {
     )
 }
 
-fn verdict(record: &Record, stuck: &[Stall], totals: &Totals, created: Timestamp, now: Timestamp) -> String {
-    let since = record.since.unwrap_or(created);
-    let (so_far, in_all) =
-        (duration(now.duration_since(since).as_secs_f64()), duration(since.duration_since(created).as_secs_f64()));
-    let message = record.message.as_deref().unwrap_or_default().trim_end_matches('.');
-    let restarts = match (record.attempt, record.failures.last()) {
-        (0, _) => String::new(),
-        (count, failure) => {
-            let cause = failure.map(|failure| format!("; the last was caused by {failure}")).unwrap_or_default();
-            format!(", after {count} restart{}{cause}", if count == 1 { "" } else { "s" })
-        }
+/// The failure whose last lines are evidence for the verdict. A node that is lost has no log to give.
+fn culprit(record: &Record, headline: Option<&Finding>) -> Option<Finding> {
+    let culprit = match headline {
+        Some(finding) => Some(finding.clone()).filter(Finding::is_failure),
+        None if record.findings.is_empty() || record.state == State::Failed => excerpt::culprit(record, None),
+        None => None,
     };
-    match (record.state, stuck.first(), record.first_failure()) {
-        (State::Complete, ..) => format!(
-            "Complete in {in_all}, of which {} running{restarts}.",
-            duration(totals.running_millis as f64 / 1e3)
-        ),
-        (State::Failed, _, Some(failure)) if record.cause() == Some(&failure.reason) => {
-            format!("Failed after {in_all}. First failure: {failure}.")
-        }
-        (State::Failed, ..) => {
-            format!("Failed after {in_all} ({}): {message}.", record.reason.as_deref().unwrap_or_default())
-        }
-        (State::Blocked, ..) => {
-            format!("Blocked for {so_far} ({}): {message}.", record.reason.as_deref().unwrap_or_default())
-        }
-        (State::Suspended, ..) => {
-            format!("Suspended for {so_far}: it waits for its queue to admit it, or for spec.suspend to be cleared.")
-        }
-        (_, Some(stall), _) => {
-            let who = match (&stall.pod, stuck.len()) {
-                (Some(pod), 1) => format!("pod {pod}"),
-                (Some(pod), count) => format!("pod {pod} and {} more", count - 1),
-                (None, _) => format!("replicated job {}", stall.replicated_job),
-            };
-            format!("Stuck for {so_far} on {} ({who}): {}.", stall.reason, stall.message.trim_end_matches('.'))
-        }
-        (state, None, Some(failure)) => format!("{state} for {so_far}, but this attempt has had a failure: {failure}."),
-        (State::Running, ..) => format!("Running for {so_far}{restarts}."),
-        (State::Pending, ..) => format!("Starting for {so_far}: not every pod is ready yet{restarts}."),
-    }
+    culprit.filter(|finding| finding.kind() != Kind::NodeLost && !finding.survived)
+}
+
+fn advice(job: &SeenTrainJob, record: &Record) -> Vec<String> {
+    let unwatched = advice::why_unwatched(record)
+        .map(|why| format!("Not watched, so no rank, error line, hang or progress is seen: {why}."));
+    // Only a job that we run has its record in its status. We never act on another.
+    let settings = job.status.record.as_ref().map(|_| advice::settings(record)).unwrap_or_default();
+    unwatched.into_iter().chain(settings).collect()
 }
 
 fn serialize_spans<S: serde::Serializer>(spans: &[Span], serializer: S) -> Result<S::Ok, S::Error> {

@@ -5,12 +5,17 @@ use serde::Serialize;
 
 use super::{
     lookup::{Lookup, Story},
-    output::Output,
+    output::{self, Output},
     screen::{self, BOLD},
     text,
+    told::{self, ToldProgress},
+    verdict,
 };
 use crate::{
-    api::record::{Record, State},
+    api::{
+        finding::Kind,
+        record::{Record, State},
+    },
     cli::print,
     cluster::time::now,
 };
@@ -40,6 +45,7 @@ struct Row {
     since: Timestamp,
     cause: Option<String>,
     trace_id: Option<String>,
+    progress: Option<ToldProgress>,
 }
 
 impl List {
@@ -47,7 +53,7 @@ impl List {
         let namespace = if self.all_namespaces { "" } else { &lookup.namespace };
         let rows: Vec<Row> = lookup.stories(namespace, self.selector.as_deref()).await?.iter().map(Row::from).collect();
         match self.output {
-            Output::Json => print(&(serde_json::to_string_pretty(&rows)? + "\n"))?,
+            Output::Json => print(&output::json(&rows)?)?,
             Output::Text if rows.is_empty() => eprintln!("No TrainJobs found."),
             Output::Text => print(&self.table(&rows))?,
         }
@@ -59,9 +65,13 @@ impl List {
             rows.iter().map(|row| of(row).len()).fold(heading.len(), usize::max)
         };
         let (namespaces, names) = (width("NAMESPACE", |row| &row.namespace), width("NAME", |row| &row.name));
-        let line = |[namespace, name, state, age, trace, cause]: [&str; 6], style: anstyle::Style| {
+        let brief = |row: &Row| row.progress.as_ref().map(ToldProgress::brief);
+        // The column is there only if some job has made progress.
+        let progresses = rows.iter().filter_map(brief).map(|brief| brief.len().max("PROGRESS".len())).max();
+        let line = |[namespace, name, state, age, progress, trace, cause]: [&str; 7], style: anstyle::Style| {
+            let progress = progresses.map(|width| format!("{progress:<width$}  ")).unwrap_or_default();
             let namespace = if self.all_namespaces { format!("{namespace:<namespaces$}  ") } else { String::new() };
-            format!("{namespace}{name:<names$}  {style}{state:<9}{style:#}  {age:<7}  {trace:<32}  {cause}")
+            format!("{namespace}{name:<names$}  {style}{state:<9}{style:#}  {age:<7}  {progress}{trace:<32}  {cause}")
                 .trim_end()
                 .to_owned()
                 + "\n"
@@ -72,12 +82,13 @@ impl List {
                 text::duration(now.duration_since(row.since).as_secs_f64()),
                 shortened(text::inert(row.cause.as_deref().unwrap_or_default())),
             );
+            let (progress, trace) = (brief(row).unwrap_or("-".into()), row.trace_id.as_deref().unwrap_or("-"));
             line(
-                [&row.namespace, &row.name, row.state.name(), &age, row.trace_id.as_deref().unwrap_or("-"), &cause],
-                screen::state_style(row.state, false),
+                [&row.namespace, &row.name, row.state.name(), &age, &progress, trace, &cause],
+                screen::state_style(row.state, row.cause.is_some()),
             )
         };
-        std::iter::once(line(["NAMESPACE", "NAME", "STATE", "FOR", "TRACE ID", "CAUSE"], BOLD))
+        std::iter::once(line(["NAMESPACE", "NAME", "STATE", "FOR", "PROGRESS", "TRACE ID", "CAUSE"], BOLD))
             .chain(rows.iter().map(row))
             .collect()
     }
@@ -98,16 +109,28 @@ impl From<&Story> for Row {
                 .and_then(|record| record.since)
                 .or(outcome.map(|outcome| outcome.last_transition_time.0))
                 .unwrap_or(job.created),
-            cause: record.and_then(cause).or(unrecorded).or(wait.map(ToString::to_string)),
+            cause: record.and_then(|record| cause(record, now())).or(unrecorded).or(wait.map(ToString::to_string)),
             trace_id: story.parent().map(|parent| parent.trace_id.to_string()),
+            progress: record.and_then(ToldProgress::of),
         }
     }
 }
 
-fn cause(record: &Record) -> Option<String> {
+fn cause(record: &Record, now: Timestamp) -> Option<String> {
+    let is_stalled = record.stalls.iter().any(|stall| record.reason.as_ref() == Some(&stall.reason));
+    if let Some(finding) = verdict::headline(record, is_stalled) {
+        let sentence = told::sentence(record, finding, now);
+        // That one's sentence begins with its kind.
+        return Some(if finding.kind() == Kind::NoProgress {
+            sentence
+        } else {
+            format!("{}: {sentence}", finding.kind)
+        });
+    }
     let cause = record.cause()?;
-    Some(match record.first_failure().filter(|failure| failure.reason == cause) {
-        Some(failure) => format!("{cause} in pod {} (rank {})", failure.pod, failure.rank),
+    // The first release recorded a failure, and no findings.
+    Some(match record.first_failure().filter(|failure| failure.reason == cause && record.findings.is_empty()) {
+        Some(failure) => format!("{cause} in pod {} (node rank {})", failure.pod, failure.rank),
         None => {
             format!("{cause}: {}", record.message.as_deref().unwrap_or_default().lines().next().unwrap_or_default())
         }
@@ -120,6 +143,6 @@ fn shortened(cause: String) -> String {
     if start.len() == cause.len() {
         cause
     } else {
-        format!("{} …", start.rsplit_once(' ').map_or(start, |(words, _)| words))
+        format!("{} …", start.rsplit_once(' ').map_or("", |(words, _)| words))
     }
 }

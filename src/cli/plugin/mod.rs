@@ -1,5 +1,6 @@
 //! The `kubectl traintrace` command line.
 
+mod advice;
 mod doctor;
 mod excerpt;
 mod explain;
@@ -18,7 +19,10 @@ mod stack_screen;
 mod stacks;
 mod submit;
 mod text;
+mod told;
 mod traceback;
+mod verdict;
+mod waterfall;
 
 use std::{process::ExitCode, time::Duration};
 
@@ -47,7 +51,7 @@ pub struct Plugin {
 
 #[derive(Debug, Subcommand)]
 enum Command {
-    /// Show a job's verdict, timeline and time breakdown; needs no trace backend
+    /// Say why a job failed or is stuck, how far it is, and where the time went; needs no trace backend
     Explain(explain::Explain),
     /// Print the logs of all of a job's pods, merged in time order
     Logs(logs::Logs),
@@ -62,7 +66,7 @@ enum Command {
         /// The TrainJob
         name: String,
     },
-    /// List jobs with their state, cause and trace ID
+    /// List jobs with their state, progress, cause and trace ID
     List(list::List),
     /// Check that spans get from this machine, the operator and a pod to the collector
     Doctor(doctor::Doctor),

@@ -1,172 +1,138 @@
-//! Draws an explanation on one screen.
+//! Draws an explanation: the verdict first, then its evidence, then where the time went.
 
 use anstyle::{AnsiColor, Style};
-use jiff::Timestamp;
-use opentelemetry::SpanId;
 
 use super::{
     explanation::Explanation,
+    stack_screen,
     text::{duration, inert},
+    told::ToldFinding,
+    waterfall,
 };
-use crate::{
-    api::record::State,
-    trace::span::{Span, attributes, names},
-};
+use crate::api::record::State;
 
-const BAR_WIDTH: usize = 36;
-const MAX_PODS: usize = 6;
-const MAX_LAUNCHES: usize = 6;
 pub const BOLD: Style = Style::new().bold();
 pub const DIM: Style = Style::new().dimmed();
 pub const GOOD: Style = AnsiColor::Green.on_default();
 pub const WARY: Style = AnsiColor::Yellow.on_default();
 pub const BAD: Style = AnsiColor::Red.on_default();
 
-pub fn explanation(job: &Explanation) -> String {
-    let style = state_style(job.state, !job.stuck.is_empty()).bold();
-    let mut lines = vec![
-        format!("{BOLD}{}/{}{BOLD:#}  {style}{}{style:#}", job.namespace, job.name, job.state),
-        inert(&job.verdict),
+pub(super) fn explanation(job: &Explanation) -> String {
+    let sections = [
+        verdict(job),
+        evidence(job),
+        stacks(job),
+        recoveries(job),
+        waterfall::draw(&job.spans),
+        time(job),
+        job.advice.clone(),
+        vec![trace(job)],
     ];
-    lines.extend(job.warnings.iter().map(|warning| format!("{WARY}Warning{WARY:#}: {}", inert(&warning.message))));
-    let rows = Waterfall::new(&job.spans).map(|waterfall| waterfall.rows()).unwrap_or_default();
-    if !rows.is_empty() {
-        lines.push(String::new());
-        lines.extend(rows);
-    }
-    lines.push(String::new());
-    lines.extend(time(job));
-    if let Some(failure) = &job.first_failure {
-        lines.push(String::new());
-        if job.logs.is_empty() {
-            lines.push(format!(
-                "{DIM}No log of {} is available: the pod is gone, or printed nothing.{DIM:#}",
-                failure.pod
-            ));
-        } else {
-            lines.push(format!("{BOLD}Last lines of {}{BOLD:#}", failure.pod));
-            lines.extend(job.logs.iter().map(|line| format!("  {}", inert(line))));
-        }
-    }
-    lines.push(String::new());
-    lines.push(match (&job.link, &job.trace_id) {
-        (Some(link), _) => format!("{BOLD}Trace{BOLD:#}  {}", inert(link)),
-        (None, Some(id)) => format!("{BOLD}Trace{BOLD:#}  {id}{}", if job.sampled { "" } else { " (not sampled)" }),
-        (None, None) => format!("{DIM}This job has no trace.{DIM:#}"),
-    });
-    lines.join("\n") + "\n"
+    let sections = sections.into_iter().filter(|lines| !lines.is_empty()).map(|lines| lines.join("\n") + "\n");
+    Vec::from_iter(sections).join("\n")
 }
 
-pub fn state_style(state: State, stuck: bool) -> Style {
+pub fn state_style(state: State, is_troubled: bool) -> Style {
     match state {
         State::Failed | State::Blocked => BAD,
-        State::Running | State::Complete if !stuck => GOOD,
+        State::Running | State::Complete if !is_troubled => GOOD,
         _ => WARY,
     }
 }
 
+fn verdict(job: &Explanation) -> Vec<String> {
+    let headline = job.findings.first().filter(|finding| finding.is_in_verdict);
+    let style = state_style(job.state, !job.stuck.is_empty() || headline.is_some()).bold();
+    let stuck = if job.is_hung_for_long { ", stuck" } else { "" };
+    let mut lines = vec![format!("{BOLD}{}/{}{BOLD:#}  {style}{}{stuck}{style:#}", job.namespace, job.name, job.state)];
+    lines.extend([&job.verdict].into_iter().chain(&job.sequel).map(|line| inert(line)));
+    lines.extend(headline.and_then(fix));
+    for finding in job.findings.iter().filter(|finding| !finding.is_in_verdict) {
+        let (label, style) = match (finding.survived, finding.consequence) {
+            // The failure that it followed from has a line.
+            (true, true) => continue,
+            (true, false) => ("Survived", DIM),
+            (false, true) => ("Consequence", DIM),
+            (false, false) => ("Also", WARY),
+        };
+        lines.push(format!("{style}{label}{style:#}: {}.", inert(&finding.message)));
+        let is_news = !finding.survived && headline.is_none_or(|headline| headline.fix != finding.fix);
+        lines.extend(fix(finding).filter(|_| is_news));
+    }
+    lines.extend(job.warnings.iter().map(|warning| format!("{WARY}Warning{WARY:#}: {}", inert(&warning.message))));
+    lines.extend(job.progress.map(|progress| format!("{BOLD}Progress{BOLD:#}: {}", progress.full())));
+    lines
+}
+
+fn fix(finding: &ToldFinding) -> Option<String> {
+    Some(format!("{BOLD}Fix{BOLD:#}: {}.", inert(finding.fix.as_ref()?.trim_end_matches('.'))))
+}
+
+fn evidence(job: &Explanation) -> Vec<String> {
+    let Some(culprit) = &job.culprit else { return Vec::new() };
+    let pod = inert(culprit.pod.as_deref().unwrap_or_default());
+    if job.logs.is_empty() {
+        return vec![format!("{DIM}No log of {pod} is available: the pod is gone, or printed nothing.{DIM:#}")];
+    }
+    let who = culprit.rank.map_or(pod.clone(), |rank| format!("rank {rank}, in {pod}"));
+    let lines = job.logs.iter().map(|line| format!("  {}", inert(line)));
+    [format!("{BOLD}Last lines of {who}{BOLD:#}")].into_iter().chain(lines).collect()
+}
+
+fn stacks(job: &Explanation) -> Vec<String> {
+    let hang = job.findings.iter().find(|finding| !finding.stacks.is_empty() && finding.is_in_verdict);
+    let Some(hang) = hang else { return Vec::new() };
+    let (stacks, is_whole) = stack_screen::abridged(&hang.stacks);
+    let mut lines = stack_screen::draw(&stacks);
+    lines.extend((!is_whole).then(|| format!("{DIM}… in full: kubectl traintrace stacks {}{DIM:#}", job.name)));
+    lines
+}
+
+fn recoveries(job: &Explanation) -> Vec<String> {
+    let heading = (!job.recoveries.is_empty()).then(|| format!("{BOLD}Recoveries{BOLD:#}"));
+    let lines = job.recoveries.iter().map(|recovery| {
+        let after = duration(recovery.time.duration_since(job.created).as_secs_f64());
+        format!("  {DIM}at {after}{DIM:#}  {}", inert(&recovery.message))
+    });
+    heading.into_iter().chain(lines).collect()
+}
+
 fn time(job: &Explanation) -> Vec<String> {
-    let phases = job.totals.phases();
-    let total: f64 = phases.iter().map(|(_, seconds)| seconds).sum();
-    let share = |(phase, seconds): &(&str, f64)| {
-        format!(
-            "{} {} ({:.0}%)",
-            phase.replace("lost", "lost to restarts"),
-            duration(*seconds),
-            100.0 * seconds / total
-        )
-    };
-    let shares: Vec<_> = phases.iter().filter(|(_, seconds)| *seconds > 0.0).map(share).collect();
-    let mut lines = vec![format!("{BOLD}Time{BOLD:#}   {}", shares.join(", "))];
+    let phases = job.totals.all_phases().map(|(phase, seconds)| (phase.replace("lost", "lost to restarts"), seconds));
+    let mut lines = vec![row("Time", &shares(phases.collect()))];
     if let Some(pod) = job.last_pod.as_ref().filter(|_| job.totals.pods > 1) {
         let held = if job.idle_gpu_seconds > 0.0 {
             format!("; the others held {:.0} GPU-seconds waiting", job.idle_gpu_seconds)
         } else {
             String::new()
         };
-        lines.push(format!("       last pod to start: {pod}{held}"));
+        lines.push(row("", &format!("last pod to start: {}{held}", inert(pod))));
+    }
+    if let Some(split) = job.training.filter(|split| split.total() > 0.0) {
+        lines.push(row("Training", &shares(split.parts().map(|(part, seconds)| (part.into(), seconds)).into())));
+    }
+    if let Some(goodput) = job.goodput {
+        let share = 100.0 * goodput;
+        lines.push(row("Goodput", &format!("{share:.0}% of the time on its nodes went into steps that were kept")));
     }
     lines
 }
 
-struct Waterfall<'a> {
-    spans: &'a [Span],
-    start: Timestamp,
-    seconds: f64,
+fn shares(parts: Vec<(String, f64)>) -> String {
+    let total: f64 = parts.iter().map(|(_, seconds)| seconds).sum();
+    let share =
+        |(name, seconds): &(String, f64)| format!("{name} {} ({:.0}%)", duration(*seconds), 100.0 * seconds / total);
+    Vec::from_iter(parts.iter().filter(|(_, seconds)| *seconds > 0.0).map(share)).join(", ")
 }
 
-impl<'a> Waterfall<'a> {
-    fn new(spans: &'a [Span]) -> Option<Self> {
-        let (start, end) = (spans.iter().map(|span| span.start).min()?, spans.iter().map(|span| span.end).max()?);
-        Some(Self { spans, start, seconds: end.duration_since(start).as_secs_f64() })
+fn trace(job: &Explanation) -> String {
+    match (&job.link, &job.trace_id) {
+        (Some(link), _) => row("Trace", &inert(link)),
+        (None, Some(id)) => row("Trace", &format!("{id}{}", if job.sampled { "" } else { " (not sampled)" })),
+        (None, None) => format!("{DIM}This job has no trace.{DIM:#}"),
     }
+}
 
-    /// Late launches, and the pods that went wrong or ran longest, are what fits on the screen.
-    fn rows(&self) -> Vec<String> {
-        let mut top: Vec<_> =
-            self.spans.iter().filter(|span| matches!(&*span.name, names::QUEUED | names::LAUNCH)).collect();
-        top.sort_by_key(|span| span.start);
-        let hidden = top.len().saturating_sub(MAX_LAUNCHES);
-        let mut pods: Vec<_> = top[hidden..].iter().flat_map(|launch| self.children(launch.id)).collect();
-        let more = pods.len().saturating_sub(MAX_PODS);
-        pods.sort_by_cached_key(|pod| {
-            self.children(pod.id)
-                .filter(|phase| phase.error.is_some())
-                .map(|phase| phase.end)
-                .min()
-                .unwrap_or(Timestamp::MAX)
-        });
-        pods.truncate(MAX_PODS);
-
-        let mut rows =
-            Vec::from_iter((hidden > 0).then(|| format!("{DIM}… {hidden} earlier launches and spells{DIM:#}")));
-        for span in &top[hidden..] {
-            rows.push(self.row(span, 0));
-            for pod in self.children(span.id).filter(|pod| pods.contains(pod)) {
-                rows.push(self.row(pod, 1));
-                rows.extend(self.children(pod.id).map(|phase| self.row(phase, 2)));
-            }
-        }
-        rows.extend((more > 0).then(|| format!("{DIM}  … {more} more pods{DIM:#}")));
-        rows
-    }
-
-    fn children(&self, parent: SpanId) -> impl Iterator<Item = &'a Span> + use<'a> {
-        self.spans.iter().filter(move |span| span.parent == parent)
-    }
-
-    fn row(&self, span: &Span, depth: usize) -> String {
-        let text = |key| span.attribute(key).map(ToString::to_string).unwrap_or_default();
-        let (label, note) = match (&*span.name, depth) {
-            (names::LAUNCH, _) => (
-                format!("launch {}", text(attributes::REPLICATED_JOB)),
-                format!("attempt {}", text(attributes::ATTEMPT)),
-            ),
-            (names::QUEUED, _) => ("queued".into(), String::new()),
-            (names::SCHEDULE, _) => ("schedule".into(), text(attributes::NODE)),
-            (name, 1) => (name.into(), text(attributes::POD)),
-            (name, _) => {
-                (name.trim_start_matches("pod.").split(' ').next().unwrap_or(name).into(), text(attributes::CONTAINER))
-            }
-        };
-        let (style, note) = match &span.error {
-            Some(fault) if fault.message.starts_with(&fault.kind) => (BAD, fault.message.clone()),
-            Some(fault) => (BAD, fault.kind.clone()),
-            None if span.open => (WARY, "in progress".into()),
-            None => (if depth == 2 { GOOD } else { DIM }, note),
-        };
-        let column = |time: Timestamp| {
-            ((time.duration_since(self.start).as_secs_f64() / self.seconds * BAR_WIDTH as f64) as usize)
-                .min(BAR_WIDTH - 1)
-        };
-        let (from, seconds) = (column(span.start), span.end.duration_since(span.start).as_secs_f64());
-        let is_marker = depth < 2 && span.name != names::QUEUED || span.name.starts_with(names::STUCK);
-        let (bar, took) = if is_marker {
-            ("▏".into(), String::new())
-        } else {
-            ("█".repeat(column(span.end).saturating_sub(from) + 1), duration(seconds))
-        };
-        let (label, bar) = (format!("{:indent$}{label}", "", indent = 2 * depth), format!("{:from$}{bar}", ""));
-        format!("{label:<26.26} {style}{bar:<BAR_WIDTH$}{style:#} {took:>7}  {}", inert(&note)).trim_end().into()
-    }
+fn row(label: &str, text: &str) -> String {
+    format!("{BOLD}{label:<8}{BOLD:#}  {text}")
 }

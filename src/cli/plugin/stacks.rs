@@ -5,8 +5,9 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use super::{
+    advice,
     lookup::{Lookup, Story},
-    output::Output,
+    output::{self, Output},
     request::{Outcome, PATIENCE, Request},
     stack_screen,
     text::{duration, inert},
@@ -17,7 +18,6 @@ use crate::{
         keys,
         record::{Record, State},
         stack::Stack,
-        watching::Watching,
     },
     cli::print,
     cluster::time::now,
@@ -64,7 +64,7 @@ impl Stacks {
         }
         Ok(print(&match self.output {
             Output::Text => taken.draw(now()),
-            Output::Json => serde_json::to_string_pretty(&taken)? + "\n",
+            Output::Json => output::json(&taken)?,
         })?)
     }
 
@@ -76,7 +76,7 @@ impl Stacks {
         if let Some(stored) = Taken::at_hand(record).filter(|_| !self.fresh) {
             return Ok(stored);
         }
-        if let Some(why) = record.watching().and_then(why_unwatched) {
+        if let Some(why) = advice::why_unwatched(record) {
             bail!("TrainJob {name} is not watched, so it has no stacks: {why}");
         }
         if state != State::Running {
@@ -148,18 +148,6 @@ impl Taken {
         }
         lines.join("\n") + "\n"
     }
-}
-
-fn why_unwatched(watching: Watching) -> Option<&'static str> {
-    Some(match watching {
-        Watching::On | Watching::Stub => return None,
-        Watching::StubFailed => "its image has no Python that could start the watcher",
-        Watching::SwitchedOff => "pythonAutoInstrumentation is false",
-        Watching::Entrypoint => "it runs its image's ENTRYPOINT; set pythonAutoInstrumentation: true",
-        Watching::UnknownCommand | Watching::ObserveMode => {
-            "its command is not watched by default; set pythonAutoInstrumentation: true"
-        }
-    })
 }
 
 /// The stack that lists the rank, or else those whose lists end before it could come.

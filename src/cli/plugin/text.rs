@@ -19,6 +19,10 @@ pub fn inert(text: &str) -> String {
 
 /// The same for a line of its own, where a tab upsets no column.
 pub fn inert_with_tabs(text: &str) -> String {
-    let reorders = |c: char| matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    anstream::adapter::strip_str(text).to_string().replace(|c: char| c != '\t' && c.is_control() || reorders(c), " ")
+    anstream::adapter::strip_str(text).to_string().replace(|c: char| c != '\t' && drives_terminal(c), " ")
+}
+
+/// A control character, or one that reorders the text around it.
+pub(super) fn drives_terminal(character: char) -> bool {
+    character.is_control() || matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }

@@ -1,0 +1,158 @@
+//! The record's findings, recoveries and progress, in the shape that `-o json` promises and the screens draw.
+
+use jiff::Timestamp;
+use serde::Serialize;
+
+use super::{text::duration, verdict};
+use crate::api::{
+    finding::Finding,
+    record::{Record, State},
+    recovery::Recovery,
+    stack::Stack,
+    wording::capitalised,
+};
+
+#[derive(Clone, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct ToldFinding {
+    pub kind: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rank: Option<u32>,
+    pub pod: Option<String>,
+    pub node: Option<String>,
+    pub location: Option<String>,
+    pub message: String,
+    pub fix: Option<String>,
+    pub since: Timestamp,
+    pub until: Option<Timestamp>,
+    pub attempt: u32,
+    pub step: Option<u64>,
+    pub consequence: bool,
+    pub survived: bool,
+    pub stacks: Vec<Stack>,
+    /// The verdict or the lines under it tell of it.
+    #[serde(skip)]
+    pub is_in_verdict: bool,
+}
+
+impl ToldFinding {
+    /// In the record's order, which has the likeliest root cause first, but that the headline leads.
+    pub fn all(record: &Record, headline: Option<&Finding>, now: Timestamp) -> Vec<Self> {
+        let others = record.findings.iter().filter(|finding| headline != Some(finding));
+        let told = |finding: &Finding| {
+            let cause = headline.filter(|cause| verdict::follows(finding, cause));
+            Self {
+                kind: finding.kind.clone(),
+                rank: finding.named_rank(),
+                pod: finding.pod.clone(),
+                node: finding.node.clone(),
+                location: finding.location.clone(),
+                message: cause.map_or_else(|| sentence(record, finding, now), |cause| finding.aftermath(cause)),
+                fix: finding.fix.clone(),
+                since: finding.since,
+                until: finding.until,
+                attempt: finding.attempt,
+                step: finding.step,
+                consequence: finding.consequence,
+                survived: finding.survived,
+                stacks: finding.stacks.clone(),
+                is_in_verdict: cause.is_some() || headline == Some(finding),
+            }
+        };
+        headline.into_iter().chain(others).map(told).collect()
+    }
+}
+
+/// Nothing lasts beyond its run period.
+pub(super) fn sentence(record: &Record, finding: &Finding, now: Timestamp) -> String {
+    let period = record.stints.iter().find(|period| period.index == finding.period);
+    let ended = period.and_then(|period| period.until).or(record.since.filter(|_| record.state.is_final()));
+    finding.sentence(Some(ended.unwrap_or(now)))
+}
+
+#[derive(Clone, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct ToldRecovery {
+    pub time: Timestamp,
+    pub attempt: u32,
+    pub trigger: String,
+    pub cause: String,
+    pub decision: String,
+    pub node: Option<String>,
+    pub counted: bool,
+    pub seconds_to_next_step: Option<f64>,
+    pub steps_lost: Option<u64>,
+    pub message: String,
+}
+
+impl From<&Recovery> for ToldRecovery {
+    fn from(recovery: &Recovery) -> Self {
+        let next_step = recovery.steps_lost.and(recovery.until);
+        let sentences = [recovery.sentence()].into_iter().chain(recovery.outcome());
+        Self {
+            time: recovery.time,
+            attempt: recovery.attempt,
+            trigger: recovery.trigger.clone(),
+            cause: recovery.cause.clone(),
+            decision: recovery.decision.clone(),
+            node: recovery.node.clone(),
+            counted: recovery.counted,
+            seconds_to_next_step: next_step.map(|time| time.duration_since(recovery.time).as_millis() as f64 / 1e3),
+            steps_lost: recovery.steps_lost,
+            message: Vec::from_iter(sentences.map(|it| capitalised(it.trim_end_matches('.')) + ".")).join(" "),
+        }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct ToldProgress {
+    pub step: u64,
+    pub total_steps: Option<u64>,
+    pub step_seconds: Option<f64>,
+    pub loss: Option<f64>,
+    /// Only of a job that is running.
+    pub remaining_seconds: Option<f64>,
+    #[serde(skip)]
+    percentage: Option<u64>,
+}
+
+impl ToldProgress {
+    pub fn of(record: &Record) -> Option<Self> {
+        let progress = Some(record.training.as_ref()?.progress).filter(|progress| progress.step > 0)?;
+        let is_moving = record.state == State::Running && record.culprit().is_none_or(|it| it.until.is_some());
+        Some(Self {
+            step: progress.step,
+            total_steps: progress.total_steps,
+            step_seconds: progress.step_seconds,
+            loss: progress.loss,
+            remaining_seconds: progress.remaining_seconds().filter(|_| is_moving),
+            percentage: progress.percentage(),
+        })
+    }
+
+    /// As in "step 30/100 (30%), loss 0.25, 35s left".
+    pub fn brief(&self) -> String {
+        let total = self.total_steps.zip(self.percentage).map(|(total, share)| format!("/{total} ({share}%)"));
+        let parts = [
+            Some(format!("step {}{}", self.step, total.unwrap_or_default())),
+            self.loss.map(|loss| format!("loss {}", significant(loss))),
+            self.remaining_seconds.map(|seconds| format!("{} left", duration(seconds))),
+        ];
+        Vec::from_iter(parts.into_iter().flatten()).join(", ")
+    }
+
+    pub fn full(&self) -> String {
+        match self.step_seconds {
+            Some(seconds) if seconds < 1.0 => format!("{}; {} ms a step", self.brief(), significant(seconds * 1e3)),
+            Some(seconds) => format!("{}; {} s a step", self.brief(), significant(seconds)),
+            None => self.brief(),
+        }
+    }
+}
+
+/// To four significant digits.
+fn significant(value: f64) -> String {
+    let rounded: f64 = format!("{value:.3e}").parse().unwrap_or(value);
+    if rounded == 0.0 || (1e-4..1e6).contains(&rounded.abs()) { rounded.to_string() } else { format!("{rounded:e}") }
+}
