@@ -221,7 +221,9 @@ spec:
                             type: integer
                           restartStrategy:
                             default: Recreate
-                            description: Both kinds of recreation wait for the old pods to go. InPlaceRestart is refused.
+                            description: >-
+                              Both kinds of recreation wait for the old pods to go. InPlaceRestart keeps the
+                              healthy ones.
                             enum:
                             - Recreate
                             - BlockingRecreate
@@ -234,7 +236,7 @@ spec:
                             items:
                               properties:
                                 action:
-                                  description: What to do. The two actions that restart a single Job are refused.
+                                  description: What to do.
                                   enum:
                                   - FailJobSet
                                   - RestartJobSet

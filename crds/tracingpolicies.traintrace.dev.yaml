@@ -103,6 +103,16 @@ spec:
                   type: string
                 maxItems: 64
                 type: array
+              lostNodeTimeout:
+                description: >-
+                  Gives up on the pods of a node that has not answered for this long, and
+                  restarts without them.
+                maxLength: 64
+                type: string
+              noProgressTimeout:
+                description: Ends an attempt that has made no progress for this long, such as 10m.
+                maxLength: 64
+                type: string
               protocol:
                 description: The protocol that the endpoint speaks. If absent, ports 4317 and 4318 decide.
                 enum:
@@ -114,6 +124,12 @@ spec:
                   Watches and traces unedited Python programs. If absent, on wherever that cannot
                   change what they import.
                 type: boolean
+              recovery:
+                description: >-
+                  by-cause restarts for free after a fault of the cluster, and fails at once on a
+                  repeated exception.
+                maxLength: 64
+                type: string
               resourceAttributes:
                 additionalProperties:
                   type: string
@@ -128,6 +144,14 @@ spec:
                 type: string
               samplerArg:
                 description: The sampler's ratio, from 0 to 1.
+                maxLength: 64
+                type: string
+              startupAllowance:
+                description: How long ranks may wait for each other before their first step; 5m if absent.
+                maxLength: 64
+                type: string
+              stuckAfter:
+                description: How long a job may make no progress before it is called stuck; 2m if absent.
                 maxLength: 64
                 type: string
             type: object

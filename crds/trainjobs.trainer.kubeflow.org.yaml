@@ -15,11 +15,14 @@ spec:
     - jsonPath: .status.traintrace.state
       name: State
       type: string
-    - jsonPath: .status.traintrace.reason
+    - jsonPath: .status.traintrace['cause','reason']
       name: Reason
       type: string
     - jsonPath: .status.trainerStatus.progressPercentage
       name: Progress
+      type: integer
+    - jsonPath: .status.traintrace.training.progress.step
+      name: Step
       type: integer
     - jsonPath: .metadata.creationTimestamp
       name: Age
@@ -6242,6 +6245,29 @@ spec:
                     format: int64
                     minimum: 0
                     type: integer
+                  avoidedNodes:
+                    description: Nodes that new pods keep off, unless nothing else fits.
+                    items:
+                      type: string
+                    type: array
+                  backOff:
+                    description: When the latest restart may be launched.
+                    properties:
+                      streak:
+                        default: 0
+                        description: Restarts in quick succession.
+                        format: int64
+                        minimum: 0
+                        type: integer
+                      until:
+                        default: "1970-01-01T00:00:00Z"
+                        format: date-time
+                        type: string
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  cause:
+                    description: The kind of the finding that ended a failed job.
+                    type: string
                   claims:
                     description: PersistentVolumeClaims to delete then.
                     items:
@@ -6260,7 +6286,7 @@ spec:
                     format: date-time
                     type: string
                   failures:
-                    description: The first failure of the early attempts, and of the latest.
+                    description: The failure that was to blame in the early attempts, and in the latest.
                     items:
                       properties:
                         attempt:
@@ -6304,8 +6330,19 @@ spec:
                     description: What is or was wrong, the likeliest root cause first.
                     items:
                       properties:
+                        announced:
+                          description: >-
+                            When it got its Event and its span. Until then it is a plain fact, and is
+                            forgotten if it passes.
+                          format: date-time
+                          type: string
                         attempt:
                           default: 0
+                          format: int64
+                          minimum: 0
+                          type: integer
+                        beside:
+                          description: How many of those were in the same container.
                           format: int64
                           minimum: 0
                           type: integer
@@ -6316,13 +6353,26 @@ spec:
                           type: string
                         detail:
                           default: ""
-                          description: What happened, without who, where and when.
+                          description: What happened. That of a failure leaves out who and where.
+                          type: string
+                        error:
+                          description: The exception's type, the signal or the exit code.
+                          type: string
+                        exitCode:
+                          description: The container's exit code, which under a launcher is not the rank's.
+                          format: int32
+                          type: integer
+                        first:
+                          description: When a failure that has recurred first happened.
+                          format: date-time
                           type: string
                         fix:
                           type: string
                         id:
                           default: ""
-                          description: Tells it from the job's other findings, for as long as it is kept.
+                          description: >-
+                            The same failure in the same place has the same ID, however often it happens in
+                            one run period.
                           type: string
                         kind:
                           default: ""
@@ -6333,18 +6383,93 @@ spec:
                         log:
                           description: The traceback, or the end of the container's log.
                           type: string
+                        looping:
+                          description: It fails soon after each restart.
+                          type: boolean
+                        lostPeer:
+                          description: Its error says only that a peer has gone, or did not answer.
+                          type: boolean
                         node:
                           type: string
+                        order:
+                          description: >-
+                            The pod's resourceVersion when we first saw it in trouble, which orders what
+                            happens within one second.
+                          format: int64
+                          type: integer
+                        others:
+                          description: How many other ranks, or else pods, the same happened to.
+                          format: int64
+                          minimum: 0
+                          type: integer
+                        passed:
+                          description: It went away by itself, with nothing restarted.
+                          type: boolean
+                        percent:
+                          description: The share of the time that a slow rank or loader costs.
+                          format: int64
+                          minimum: 0
+                          type: integer
+                        period:
+                          description: The index of the run period.
+                          format: int64
+                          minimum: 0
+                          type: integer
                         pod:
                           type: string
+                        previous:
+                          description: The time before this one.
+                          properties:
+                            step:
+                              format: int64
+                              minimum: 0
+                              type: integer
+                            time:
+                              default: "1970-01-01T00:00:00Z"
+                              format: date-time
+                              type: string
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
                         rank:
                           description: The process's global rank, if the evidence names one.
                           format: int64
                           minimum: 0
                           type: integer
+                        restarted:
+                          description: The processes that it was about have been stopped, or have finished.
+                          type: boolean
+                        restarts:
+                          description: How often the container had been restarted by then.
+                          format: int64
+                          minimum: 0
+                          type: integer
+                        sidecar:
+                          description: The container is not the one that trains.
+                          type: boolean
                         since:
                           default: "1970-01-01T00:00:00Z"
+                          description: When it began. For a failure that has recurred, this is the latest time.
                           format: date-time
+                          type: string
+                        slot:
+                          description: The place that the pod fills, and that its replacement will.
+                          properties:
+                            jobIndex:
+                              format: int64
+                              minimum: 0
+                              type: integer
+                            nodeRank:
+                              default: 0
+                              format: int64
+                              minimum: 0
+                              type: integer
+                            replicatedJob:
+                              default: ""
+                              type: string
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                        span:
+                          description: The ID of that rank's span.
                           type: string
                         stacks:
                           description: Each distinct stack of a job that makes no progress.
@@ -6408,16 +6533,67 @@ spec:
                             type: object
                             x-kubernetes-preserve-unknown-fields: true
                           type: array
+                        step:
+                          format: int64
+                          minimum: 0
+                          type: integer
                         survived:
                           description: The job got past it.
                           type: boolean
+                        tiedWith:
+                          description: Some other pods that failed within the same second, and as likely came first.
+                          items:
+                            type: string
+                          type: array
                         until:
                           description: When it ended. For a failure, that is when its container ran again.
                           format: date-time
                           type: string
+                        worldSize:
+                          format: int64
+                          minimum: 0
+                          type: integer
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
                     type: array
+                  freeRestarts:
+                    description: Restarts for a fault of the cluster, which did not count against maxRestarts.
+                    format: int64
+                    minimum: 0
+                    type: integer
+                  givenUp:
+                    description: The UIDs of pods that we have decided to delete.
+                    items:
+                      type: string
+                    type: array
+                  inPlace:
+                    description: The latest restart in place of this run period.
+                    properties:
+                      round:
+                        default: 0
+                        description: From 1.
+                        format: int64
+                        minimum: 0
+                        type: integer
+                      since:
+                        default: "1970-01-01T00:00:00Z"
+                        format: date-time
+                        type: string
+                      started:
+                        description: >-
+                          When every process of the earlier round had gone, and the new ones were let
+                          start.
+                        format: date-time
+                        type: string
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  jobRestarts:
+                    additionalProperties:
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    description: How often each Job has been restarted by itself.
+                    type: object
                   launches:
                     description: When each replicated job was launched.
                     items:
@@ -6479,6 +6655,60 @@ spec:
                     format: int64
                     minimum: 0
                     type: integer
+                  recoveries:
+                    description: The early recoveries, and the latest few.
+                    items:
+                      properties:
+                        attempt:
+                          default: 0
+                          description: The attempt that follows it.
+                          format: int64
+                          minimum: 0
+                          type: integer
+                        cause:
+                          default: ""
+                          description: The same in a sentence.
+                          type: string
+                        counted:
+                          description: It used up one of maxRestarts.
+                          type: boolean
+                        decision:
+                          default: ""
+                          description: >-
+                            Recreate, RecreateJob, InPlace, GiveUp or Fail; or Launcher or Kubernetes, if
+                            it was they who restarted the ranks.
+                          type: string
+                        index:
+                          default: 0
+                          format: int64
+                          minimum: 0
+                          type: integer
+                        job:
+                          description: For RecreateJob.
+                          type: string
+                        node:
+                          description: The node that the finding blames.
+                          type: string
+                        stepsLost:
+                          description: Present if a next step was seen.
+                          format: int64
+                          minimum: 0
+                          type: integer
+                        time:
+                          default: "1970-01-01T00:00:00Z"
+                          format: date-time
+                          type: string
+                        trigger:
+                          default: ""
+                          description: The kind of the finding that led to it, or JobFailed, Requested or StubFailed.
+                          type: string
+                        until:
+                          description: When the next step ended, or else when we stopped waiting for one.
+                          format: date-time
+                          type: string
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    type: array
                   restartRequest:
                     description: >-
                       The last value of the annotation traintrace.dev/restart that has been dealt
@@ -6653,6 +6883,14 @@ spec:
                   totals:
                     description: Where the time of past suspensions and run periods went.
                     properties:
+                      blockedMillis:
+                        description: Time in which the job could not be launched.
+                        format: int64
+                        type: integer
+                      goodMillis:
+                        description: The time that went into steps which were kept.
+                        format: int64
+                        type: integer
                       idleGpuMillis:
                         description: GPU time held by scheduled pods before the last one was up.
                         format: int64
@@ -6687,8 +6925,396 @@ spec:
                       schedulingMillis:
                         format: int64
                         type: integer
+                      training:
+                        description: >-
+                          What the running time went into, once the job has finished. Only for one whose
+                          ranks were watched.
+                        properties:
+                          checkpoint:
+                            default: 0.0
+                            description: Saving and loading.
+                            format: double
+                            type: number
+                          collectives:
+                            default: 0.0
+                            description: Waiting for a collective.
+                            format: double
+                            type: number
+                          compile:
+                            default: 0.0
+                            format: double
+                            type: number
+                          compute:
+                            default: 0.0
+                            format: double
+                            type: number
+                          data:
+                            default: 0.0
+                            description: Waiting for a batch.
+                            format: double
+                            type: number
+                          other:
+                            default: 0.0
+                            description: Evaluation, and whatever else is no part of a step.
+                            format: double
+                            type: number
+                          stalled:
+                            default: 0.0
+                            description: >-
+                              Gaps with no step, batch or collective for 10 s, or for ten slow steps if that
+                              is longer.
+                            format: double
+                            type: number
+                          startup:
+                            default: 0.0
+                            description: Until the first step begins, less any compiling or loading of a checkpoint.
+                            format: double
+                            type: number
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
                     type: object
                     x-kubernetes-preserve-unknown-fields: true
+                  training:
+                    description: What the ranks have reported of their training.
+                    properties:
+                      interrupted:
+                        description: Some run was cut short.
+                        type: boolean
+                      kept:
+                        description: The time of earlier runs whose work has been kept.
+                        properties:
+                          checkpoint:
+                            default: 0.0
+                            description: Saving and loading.
+                            format: double
+                            type: number
+                          collectives:
+                            default: 0.0
+                            description: Waiting for a collective.
+                            format: double
+                            type: number
+                          compile:
+                            default: 0.0
+                            format: double
+                            type: number
+                          compute:
+                            default: 0.0
+                            format: double
+                            type: number
+                          data:
+                            default: 0.0
+                            description: Waiting for a batch.
+                            format: double
+                            type: number
+                          other:
+                            default: 0.0
+                            description: Evaluation, and whatever else is no part of a step.
+                            format: double
+                            type: number
+                          stalled:
+                            default: 0.0
+                            description: >-
+                              Gaps with no step, batch or collective for 10 s, or for ten slow steps if that
+                              is longer.
+                            format: double
+                            type: number
+                          startup:
+                            default: 0.0
+                            description: Until the first step begins, less any compiling or loading of a checkpoint.
+                            format: double
+                            type: number
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      pauses:
+                        description: Places at which the job has stood still, and then gone on.
+                        items:
+                          properties:
+                            location:
+                              default: ""
+                              type: string
+                            seconds:
+                              default: 0
+                              description: The longest.
+                              format: int64
+                              minimum: 0
+                              type: integer
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                        type: array
+                      previous:
+                        description: The one before, until this one takes a step and shows whether it has resumed.
+                        properties:
+                          checkpoint:
+                            properties:
+                              step:
+                                default: 0
+                                format: int64
+                                minimum: 0
+                                type: integer
+                              time:
+                                default: "1970-01-01T00:00:00Z"
+                                format: date-time
+                                type: string
+                            type: object
+                            x-kubernetes-preserve-unknown-fields: true
+                          firstStep:
+                            format: date-time
+                            type: string
+                          from:
+                            default: "1970-01-01T00:00:00Z"
+                            format: date-time
+                            type: string
+                          fromStep:
+                            description: The step that it resumed at, where a framework counts on from there.
+                            format: int64
+                            minimum: 0
+                            type: integer
+                          id:
+                            default: 0
+                            format: int64
+                            minimum: 0
+                            type: integer
+                          isRestart:
+                            description: It takes the place of a run that was cut short, so its start-up is time lost.
+                            type: boolean
+                          launchSeconds:
+                            description: How long its container had run before rank 0 did.
+                            format: double
+                            type: number
+                          resumed:
+                            description: It began by loading one.
+                            type: boolean
+                          seconds:
+                            description: The whole job's, and not rank 0's.
+                            properties:
+                              checkpoint:
+                                default: 0.0
+                                description: Saving and loading.
+                                format: double
+                                type: number
+                              collectives:
+                                default: 0.0
+                                description: Waiting for a collective.
+                                format: double
+                                type: number
+                              compile:
+                                default: 0.0
+                                format: double
+                                type: number
+                              compute:
+                                default: 0.0
+                                format: double
+                                type: number
+                              data:
+                                default: 0.0
+                                description: Waiting for a batch.
+                                format: double
+                                type: number
+                              other:
+                                default: 0.0
+                                description: Evaluation, and whatever else is no part of a step.
+                                format: double
+                                type: number
+                              stalled:
+                                default: 0.0
+                                description: >-
+                                  Gaps with no step, batch or collective for 10 s, or for ten slow steps if that
+                                  is longer.
+                                format: double
+                                type: number
+                              startup:
+                                default: 0.0
+                                description: Until the first step begins, less any compiling or loading of a checkpoint.
+                                format: double
+                                type: number
+                            type: object
+                            x-kubernetes-preserve-unknown-fields: true
+                          step:
+                            format: int64
+                            minimum: 0
+                            type: integer
+                          stepsLost:
+                            description: The steps of the run before it that it has had to take again.
+                            format: int64
+                            minimum: 0
+                            type: integer
+                          stopped:
+                            description: "We cut it short: by a restart, or a suspension."
+                            type: boolean
+                          until:
+                            default: "1970-01-01T00:00:00Z"
+                            description: When it was last heard of.
+                            format: date-time
+                            type: string
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      progress:
+                        properties:
+                          loss:
+                            format: double
+                            type: number
+                          step:
+                            default: 0
+                            format: int64
+                            minimum: 0
+                            type: integer
+                          stepSeconds:
+                            format: double
+                            type: number
+                          time:
+                            default: "1970-01-01T00:00:00Z"
+                            format: date-time
+                            type: string
+                          totalSteps:
+                            format: int64
+                            minimum: 0
+                            type: integer
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      ranks:
+                        description: |-
+                          A character for each of the first 4,096 ranks: the tenths of a step in which it works and does not wait for others,
+                          from 0 to 9; x if it has ended or is stopped; or - if that is not known.
+                        type: string
+                      run:
+                        description: The latest life of the ranks' processes.
+                        properties:
+                          checkpoint:
+                            properties:
+                              step:
+                                default: 0
+                                format: int64
+                                minimum: 0
+                                type: integer
+                              time:
+                                default: "1970-01-01T00:00:00Z"
+                                format: date-time
+                                type: string
+                            type: object
+                            x-kubernetes-preserve-unknown-fields: true
+                          firstStep:
+                            format: date-time
+                            type: string
+                          from:
+                            default: "1970-01-01T00:00:00Z"
+                            format: date-time
+                            type: string
+                          fromStep:
+                            description: The step that it resumed at, where a framework counts on from there.
+                            format: int64
+                            minimum: 0
+                            type: integer
+                          id:
+                            default: 0
+                            format: int64
+                            minimum: 0
+                            type: integer
+                          isRestart:
+                            description: It takes the place of a run that was cut short, so its start-up is time lost.
+                            type: boolean
+                          launchSeconds:
+                            description: How long its container had run before rank 0 did.
+                            format: double
+                            type: number
+                          resumed:
+                            description: It began by loading one.
+                            type: boolean
+                          seconds:
+                            description: The whole job's, and not rank 0's.
+                            properties:
+                              checkpoint:
+                                default: 0.0
+                                description: Saving and loading.
+                                format: double
+                                type: number
+                              collectives:
+                                default: 0.0
+                                description: Waiting for a collective.
+                                format: double
+                                type: number
+                              compile:
+                                default: 0.0
+                                format: double
+                                type: number
+                              compute:
+                                default: 0.0
+                                format: double
+                                type: number
+                              data:
+                                default: 0.0
+                                description: Waiting for a batch.
+                                format: double
+                                type: number
+                              other:
+                                default: 0.0
+                                description: Evaluation, and whatever else is no part of a step.
+                                format: double
+                                type: number
+                              stalled:
+                                default: 0.0
+                                description: >-
+                                  Gaps with no step, batch or collective for 10 s, or for ten slow steps if that
+                                  is longer.
+                                format: double
+                                type: number
+                              startup:
+                                default: 0.0
+                                description: Until the first step begins, less any compiling or loading of a checkpoint.
+                                format: double
+                                type: number
+                            type: object
+                            x-kubernetes-preserve-unknown-fields: true
+                          step:
+                            format: int64
+                            minimum: 0
+                            type: integer
+                          stepsLost:
+                            description: The steps of the run before it that it has had to take again.
+                            format: int64
+                            minimum: 0
+                            type: integer
+                          stopped:
+                            description: "We cut it short: by a restart, or a suspension."
+                            type: boolean
+                          until:
+                            default: "1970-01-01T00:00:00Z"
+                            description: When it was last heard of.
+                            format: date-time
+                            type: string
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      series:
+                        description: Progress over the whole job, thinned out as it grows.
+                        items:
+                          properties:
+                            loss:
+                              format: double
+                              type: number
+                            step:
+                              default: 0
+                              format: int64
+                              minimum: 0
+                              type: integer
+                            stepSeconds:
+                              format: double
+                              type: number
+                            time:
+                              default: "1970-01-01T00:00:00Z"
+                              format: date-time
+                              type: string
+                            totalSteps:
+                              format: int64
+                              minimum: 0
+                              type: integer
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                        type: array
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  unblocked:
+                    description: When the job stopped being blocked, if that kept this run period from beginning.
+                    format: date-time
+                    type: string
                   version:
                     description: The newest format in which anything here was written.
                     format: int64
@@ -6739,6 +7365,29 @@ spec:
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
                     type: array
+                  watchdog:
+                    description: The settings for hangs and recovery that are in force.
+                    properties:
+                      byCause:
+                        type: boolean
+                      lostNodeTimeoutSeconds:
+                        format: int64
+                        minimum: 0
+                        type: integer
+                      noProgressTimeoutSeconds:
+                        format: int64
+                        minimum: 0
+                        type: integer
+                      startupAllowanceSeconds:
+                        format: int64
+                        minimum: 0
+                        type: integer
+                      stuckAfterSeconds:
+                        format: int64
+                        minimum: 0
+                        type: integer
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
                   watching:
                     description: Whether the trainer's ranks are watched, or why not.
                     type: string

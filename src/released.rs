@@ -16,6 +16,7 @@ use crate::{
         seen_train_job::SeenTrainJob,
         trainjob::TrainJobSpec,
     },
+    cluster::time::now,
     controller::{cache::index::Cache, config::PodDefaults},
     delivery::{
         config::{Environment, ExportConfig},
@@ -103,20 +104,38 @@ pub mod trace {
 
     pub mod cause {
         use crate::{
-            api::reason::Cause,
+            api::{reason::Cause, record::Failure},
             observed::{
                 cause,
                 pod::{Run, SeenPod},
             },
         };
         pub use crate::{
-            health::{blame::earliest as first, stalls::refused_pods as job_stall},
+            health::stalls::refused_pods as job_stall,
             observed::cause::{failure, is_accounted_for, stall},
         };
 
         pub const UNSCHEDULABLE: &str = "Unschedulable";
         pub const IMAGE_PULL: &str = "ErrImagePull";
         pub const DELETED: &str = "Deleted";
+
+        /// The earliest of an attempt's failures. Within one second, the likeliest root cause is named.
+        pub fn first(failures: impl IntoIterator<Item = Failure>) -> Option<Failure> {
+            let consequence = |failure: &Failure| (failure.reason == DELETED, failure.cause() == Cause::Error);
+            let mut failures: Vec<_> = failures.into_iter().collect();
+            failures.sort_by_key(|failure| (failure.time, consequence(failure), failure.rank));
+            let mut failures = failures.into_iter();
+            let mut first = failures.next()?;
+            for other in failures.take_while(|other| other.time == first.time) {
+                let rival = (other.reason != DELETED || first.reason == DELETED).then_some(other.pod);
+                for pod in rival.into_iter().chain(other.tied_with) {
+                    if pod != first.pod && first.tied_with.len() < 4 && !first.tied_with.contains(&pod) {
+                        first.tied_with.push(pod);
+                    }
+                }
+            }
+            Some(first)
+        }
 
         pub fn run_failure<'a>(pod: &'a SeenPod, run: &'a Run) -> Option<&'a str> {
             let cause: Cause = cause::of_run(pod, run)?;
@@ -287,6 +306,8 @@ pub mod plan {
                 refusal,
                 origin,
                 warnings,
+                watchdog: Default::default(),
+                hearing_since: None,
                 has_service,
                 may_have_pod_group: true,
                 acknowledged,
@@ -299,7 +320,7 @@ pub mod plan {
                 actions::Action::ResumeJob(job) => Some(Action::ResumeJob(job)),
                 actions::Action::DeleteJob(job) => Some(Action::DeleteJob(job)),
                 actions::Action::Release(claims) => Some(Action::Release(claims)),
-                actions::Action::DeletePodGroup(_) => None,
+                actions::Action::DeletePod { .. } | actions::Action::DeletePodGroup(_) => None,
             });
             Plan { actions: actions.collect(), status: plan.status, urgent: plan.is_urgent, wake: plan.wake }
         }
@@ -449,7 +470,11 @@ impl Record {
     }
 
     pub fn current_stalls<'a>(&self, family: &'a Family) -> impl Iterator<Item = Stall> + use<'a> {
-        stalls::current(self, family)
+        stalls::current(self, family, now()).into_iter()
+    }
+
+    pub fn note(&mut self, family: &Family) {
+        self.diagnose(family, now());
     }
 }
 

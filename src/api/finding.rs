@@ -137,6 +137,9 @@ pub struct Finding {
     /// It went away by itself, with nothing restarted.
     #[serde(skip_serializing_if = "unset")]
     pub passed: bool,
+    /// The processes that it was about have been stopped, or have finished.
+    #[serde(skip_serializing_if = "unset")]
+    pub restarted: bool,
     /// The job got past it.
     #[serde(skip_serializing_if = "unset")]
     pub survived: bool,

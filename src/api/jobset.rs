@@ -153,7 +153,7 @@ pub struct FailurePolicy {
     /// How many counted restarts are allowed; none if absent.
     #[schemars(range(min = 0))]
     pub max_restarts: Option<i32>,
-    /// Both kinds of recreation wait for the old pods to go. InPlaceRestart is refused.
+    /// Both kinds of recreation wait for the old pods to go. InPlaceRestart keeps the healthy ones.
     #[serde(default)]
     pub restart_strategy: RestartStrategy,
     /// The first rule that matches a failed Job decides. With no match, all Jobs restart.
@@ -178,7 +178,7 @@ pub struct FailureRule {
     /// The rule's name, which may be empty.
     #[schemars(length(max = 128), pattern("^([A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?)?$"))]
     pub name: String,
-    /// What to do. The two actions that restart a single Job are refused.
+    /// What to do.
     pub action: FailureAction,
     /// Reasons of the Job's Failed condition to match; any if empty.
     #[serde(default)]
@@ -192,6 +192,12 @@ pub struct FailureRule {
     /// The replicated jobs to match; any if empty.
     #[serde(default)]
     pub target_replicated_jobs: Vec<String>,
+}
+
+impl FailureRule {
+    pub(crate) fn targets(&self, replicated_job: &str) -> bool {
+        self.target_replicated_jobs.is_empty() || self.target_replicated_jobs.iter().any(|name| name == replicated_job)
+    }
 }
 
 #[derive(Clone, Copy, Debug, Deserialize, JsonSchema, PartialEq)]

@@ -76,7 +76,8 @@ impl Farewell {
         let Some((at, _)) = message.match_indices(MARK).find(starts_line) else {
             return Self { text: message.into(), last_words: None };
         };
-        let (line, traceback) = message[at + MARK.len()..].split_once('\n').unwrap_or((&message[at + MARK.len()..], ""));
+        let (line, traceback) =
+            message[at + MARK.len()..].split_once('\n').unwrap_or((&message[at + MARK.len()..], ""));
         let json = line.split_once(' ').filter(|(version, _)| *version == VERSION);
         match json.and_then(|(_, json)| serde_json::from_str::<LastWords>(json).ok()) {
             Some(mut words) => {

@@ -27,6 +27,11 @@ pub enum Ending {
     InvalidSpec,
     TrainingRuntimeNotSupported,
     Deleted,
+    /// These four are decisions of ours that the user asked for.
+    NoProgress,
+    CollectiveMismatch,
+    NodeLost,
+    RepeatedException,
     /// Another controller's reason, or a newer release's.
     #[strum(default)]
     Other(String),
@@ -39,6 +44,11 @@ pub enum Cause {
     ErrImagePull,
     FailedCreate,
     JobSuspended,
+    SchedulingGated,
+    /// A pod is still there after its grace period.
+    Terminating,
+    /// The trainer has finished, and another container keeps its pod open.
+    SidecarRunning,
     Deleted,
     /// A plain exit with a code other than 0.
     Error,

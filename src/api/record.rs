@@ -14,8 +14,8 @@ use super::{
     recovery::{BackOff, InPlace, Recovery},
     stack::StackDump,
     training::{Split, Training},
-    watchdog::Watchdog,
     unset,
+    watchdog::Watchdog,
     watching::Watching,
 };
 #[doc(hidden)]
@@ -449,7 +449,10 @@ impl Totals {
     /// The share of the time for which the job held its nodes that went into steps which were kept.
     pub(crate) fn goodput(&self) -> Option<f64> {
         let held = self.pulling_millis + self.initializing_millis + self.running_millis + self.lost_millis;
-        self.training.as_ref().filter(|_| held > 0).map(|_| (self.good_millis * 1000 / held).clamp(0, 1000) as f64 / 1e3)
+        self.training
+            .as_ref()
+            .filter(|_| held > 0)
+            .map(|_| (self.good_millis * 1000 / held).clamp(0, 1000) as f64 / 1e3)
     }
 
     pub fn idle_gpu_seconds(&self) -> f64 {

@@ -10,7 +10,8 @@ const MAX_MESSAGE: usize = 1000;
 /// A value after a name that says it is secret, and tokens that can be told by their looks.
 static SECRET: LazyLock<Regex> = LazyLock::new(|| {
     let named = r#"(?i:((?:passw(?:or)?d|secret|[_-]token|\btoken|(?:api|access|secret)[_-]?key)['"]?(?:=|['"]: ?)['"]?|password: |bearer )[^\s'",]{4,})"#;
-    let shaped = r"\b(?:(?:hf_|gh[pousr]_|sk-|xox[bp]-|glpat-)[\w-]{16,}|A[KS]IA[A-Z0-9]{16}|eyJ[\w-]{8,}\.[\w.-]{16,})";
+    let shaped =
+        r"\b(?:(?:hf_|gh[pousr]_|sk-|xox[bp]-|glpat-)[\w-]{16,}|A[KS]IA[A-Z0-9]{16}|eyJ[\w-]{8,}\.[\w.-]{16,})";
     Regex::new(&format!("{named}|{shaped}")).unwrap()
 });
 

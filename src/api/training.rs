@@ -76,6 +76,12 @@ pub struct Run {
     pub until: Timestamp,
     #[serde(skip_serializing_if = "unset")]
     pub step: u64,
+    /// The step that it resumed at, where a framework counts on from there.
+    #[serde(skip_serializing_if = "unset")]
+    pub from_step: u64,
+    /// How long its container had run before rank 0 did.
+    #[serde(skip_serializing_if = "unset")]
+    pub launch_seconds: f64,
     #[serde(skip_serializing_if = "unset")]
     pub first_step: Option<Timestamp>,
     #[serde(skip_serializing_if = "unset")]
@@ -83,6 +89,9 @@ pub struct Run {
     /// It began by loading one.
     #[serde(skip_serializing_if = "unset")]
     pub resumed: bool,
+    /// The steps of the run before it that it has had to take again.
+    #[serde(skip_serializing_if = "unset")]
+    pub steps_lost: u64,
     /// It takes the place of a run that was cut short, so its start-up is time lost.
     #[serde(skip_serializing_if = "unset")]
     pub is_restart: bool,

@@ -138,8 +138,12 @@ mod tests {
         ];
         for (value, seconds, fault) in cases {
             let mut resolved = Resolved::default();
-            resolved.overlay_policy("p", &TracingPolicySpec { no_progress_timeout: Some("10m".into()), ..Default::default() });
-            resolved.overlay_annotations("the job", &[("traintrace.dev/no-progress-timeout".into(), value.into())].into());
+            resolved.overlay_policy(
+                "p",
+                &TracingPolicySpec { no_progress_timeout: Some("10m".into()), ..Default::default() },
+            );
+            resolved
+                .overlay_annotations("the job", &[("traintrace.dev/no-progress-timeout".into(), value.into())].into());
             let expected = fault.map(|why| format!("Ignored traintrace.dev/no-progress-timeout on the job: {why}."));
             assert_eq!(resolved.watchdog.no_progress_timeout_seconds, seconds, "{value}");
             assert_eq!(resolved.warning().map(|warning| warning.message), expected);

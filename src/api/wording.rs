@@ -1,7 +1,5 @@
 //! The words for a finding and for a recovery. The status, Events, spans and every screen share them.
 
-use std::fmt::Write;
-
 use jiff::Timestamp;
 
 use super::{
@@ -60,8 +58,8 @@ impl Finding {
             (None, None) => (pod, Vec::from_iter(node)),
         };
         let mut text = format!("{subject} {}", self.detail.trim_end_matches('.'));
-        self.location.iter().for_each(|location| drop(write!(text, ", at {location}")));
-        self.step.iter().for_each(|step| drop(write!(text, ", in step {step}")));
+        text.extend(self.location.as_ref().map(|location| format!(", at {location}")));
+        text.extend(self.step.map(|step| format!(", in step {step}")));
         if !place.is_empty() {
             text += &format!(" ({})", place.join(", "));
         }

@@ -238,8 +238,20 @@ impl Cluster {
         name: &str,
         uid: &str,
     ) -> Result<Option<T>> {
+        self.delete_within(kind, namespace, name, uid, None).await
+    }
+
+    /// The same, with a grace period other than the object's own.
+    pub(crate) async fn delete_within<T: DeserializeOwned>(
+        &self,
+        kind: Kind,
+        namespace: &str,
+        name: &str,
+        uid: &str,
+        grace_seconds: Option<u32>,
+    ) -> Result<Option<T>> {
         let propagation = if kind == kind::JOB { "Foreground" } else { "Background" };
-        let options = json!({"propagationPolicy": propagation, "preconditions": {"uid": uid}});
+        let options = json!({"propagationPolicy": propagation, "preconditions": {"uid": uid}, "gracePeriodSeconds": grace_seconds});
         unless(
             &[404],
             self.call(Call::new("delete", kind, Method::DELETE, kind.object(namespace, name)).with(JSON, &options))

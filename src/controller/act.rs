@@ -1,6 +1,6 @@
 //! The last step of a pass: carries out its actions. Stops come first, then what the pods need, then starts.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use futures::{StreamExt, future::try_join_all, stream};
 
@@ -62,10 +62,12 @@ async fn carry_out(pass: &mut Pass<'_>, blueprint: Option<Blueprint>, actions: &
         stop(pass, &stops).await?;
     }
     if !starts.is_empty() {
-        let blueprint = match blueprint {
+        let mut blueprint = match blueprint {
             Some(blueprint) => blueprint,
             None => load::reload(pass).await?,
         };
+        // What this pass has stored has a say in the pods: nodes to avoid, and whether to watch.
+        Arc::make_mut(&mut blueprint.job).status = job.status.clone();
         start(pass, &blueprint, &starts).await?;
     }
     pass.session.done.add(&job, actions);
@@ -75,11 +77,12 @@ async fn carry_out(pass: &mut Pass<'_>, blueprint: Option<Blueprint>, actions: &
 async fn stop(pass: &mut Pass<'_>, actions: &[&Action]) -> Result<(), Error> {
     let job = pass.job();
     let children = Children::of(pass, &job);
-    let (mut jobs, mut others) = (Vec::new(), Ok(()));
+    let (mut jobs, mut pods, mut others) = (Vec::new(), Vec::new(), Ok(()));
     for action in actions {
         match action {
             Action::SuspendJob(child) => jobs.push((child, false)),
             Action::DeleteJob(child) => jobs.push((child, true)),
+            Action::DeletePod { pod, force } => pods.push(children.delete_pod(pod, *force)),
             Action::Release(claims) => {
                 let released = children.release(claims).await;
                 pass.session.borrowed_service &= released.is_err();
@@ -99,7 +102,10 @@ async fn stop(pass: &mut Pass<'_>, actions: &[&Action]) -> Result<(), Error> {
         if for_good { children.delete(child).await } else { children.suspend(child, true).await }
     };
     // A claim that cannot be deleted must not keep pods running.
-    all(jobs.into_iter().map(|(child, for_good)| stop(child, for_good)).collect()).await.and(others)
+    let jobs = all(jobs.into_iter().map(|(child, for_good)| stop(child, for_good)).collect()).await;
+    // A Job that is still there would replace its pods.
+    let pods = if jobs.is_ok() { all(pods).await } else { Ok(()) };
+    jobs.and(pods).and(others)
 }
 
 async fn start(pass: &mut Pass<'_>, blueprint: &Blueprint, actions: &[&Action]) -> Result<(), Error> {
@@ -110,7 +116,11 @@ async fn start(pass: &mut Pass<'_>, blueprint: &Blueprint, actions: &[&Action]) 
             Action::CreateService => service = supporting::service(&blueprint.job, &blueprint.workload),
             Action::ResumeJob(child) => resumes.push(child),
             Action::CreateJob(slot) => slots.push(slot),
-            Action::SuspendJob(_) | Action::DeleteJob(_) | Action::DeletePodGroup(_) | Action::Release(_) => {}
+            Action::SuspendJob(_)
+            | Action::DeleteJob(_)
+            | Action::DeletePod { .. }
+            | Action::DeletePodGroup(_)
+            | Action::Release(_) => {}
         }
     }
     if let Some(slot) = slots.first() {

@@ -21,7 +21,7 @@ use crate::{
         client::{ApiError, Cluster, Patch, unless},
         time::now,
     },
-    observed::{job::SeenJob, service::SeenService},
+    observed::{job::SeenJob, pod::SeenPod, service::SeenService},
     render::{child::Child, children::Renderer},
 };
 
@@ -134,6 +134,14 @@ impl<'a> Children<'a> {
             .filter(|reply| reply["kind"] == kind::JOB.name)
             .and_then(|job| serde_json::from_value::<SeenJob>(job).ok());
         terminating.into_iter().for_each(|job| self.remember(job));
+        Ok(())
+    }
+
+    pub async fn delete_pod(&self, pod: &SeenPod, force: bool) -> Result<(), Error> {
+        let grace_seconds = force.then_some(0);
+        self.cluster
+            .delete_within::<IgnoredAny>(kind::POD, self.namespace(), &pod.name, &pod.uid, grace_seconds)
+            .await?;
         Ok(())
     }
 

@@ -7,7 +7,12 @@ use tokio::time::Instant;
 
 use super::{config::Mode, debounce::Debounce, error::Error, events, load::Loaded, pass::Pass};
 use crate::{
-    api::{kind, record::Record, seen_train_job::SeenTrainJob, status::Status},
+    api::{
+        kind,
+        record::Record,
+        seen_train_job::SeenTrainJob,
+        status::{Status, TrainerStatus},
+    },
     cluster::client::{Cluster, Patch, merge_patch},
     lifecycle::{
         actions::Action,
@@ -85,6 +90,7 @@ pub async fn announce(pass: &mut Pass<'_>, before: Option<&Record>, after: &Reco
         mode == Mode::Standalone
             || notice.reason == notices::STUCK
             || after.warnings.iter().any(|warning| warning.reason == notice.reason)
+            || after.findings.iter().any(|finding| finding.kind == notice.reason)
     };
     for notice in notices::between(before, after).into_iter().filter(is_ours) {
         tracing::info!(trainjob = %job.key, trace_id = pass.trace_id(), reason = notice.reason, "{}", notice.message);
@@ -103,6 +109,9 @@ async fn store(pass: &mut Pass<'_>, mut status: Status) -> Result<(), Error> {
     let (cluster, sent) = (prepare_write(pass, record), json!(status));
     let mut patch = json!({"metadata": {"resourceVersion": job.version.to_string()}});
     patch["status"] = merge_patch(json!(job.status), sent.clone());
+    if let Some(progress) = status.record.as_ref().and_then(|record| trainer_status(&job, record)) {
+        patch["status"]["trainerStatus"] = json!(progress);
+    }
     let reply = cluster.patch_status::<SeenTrainJob>(&job.key.namespace, &job.key.name, Patch::Merge, &patch).await;
     let stored = match reply {
         Ok(stored) => stored,
@@ -122,6 +131,14 @@ async fn store(pass: &mut Pass<'_>, mut status: Status) -> Result<(), Error> {
         announce(pass, job.status.record.as_ref(), record).await;
     }
     Ok(())
+}
+
+/// Progress for Kubeflow's clients. It needs a total, and a program that reports its own is left to it.
+fn trainer_status(job: &SeenTrainJob, next: &Record) -> Option<TrainerStatus> {
+    let progress = |record: &Record| record.training.as_ref().map(|training| training.progress);
+    let (stored, next) = (job.status.record.as_ref().and_then(progress), progress(next)?);
+    let is_ours = job.progress_time.is_none() || job.progress_time == stored.map(|stored| stored.time);
+    (is_ours && next.total_steps.is_some() && Some(next) != stored).then(|| (&next).into())
 }
 
 /// Checks our copy of the TrainJob against the API server's. A stale one could run a finished job again, or stop a live one.

@@ -36,10 +36,10 @@ impl Damper {
     }
 }
 
-/// The actions that need doing only once for one generation and attempt, unless someone undoes them.
+/// The actions that need doing only once for one generation and restart, unless someone undoes them.
 #[derive(Default)]
 pub struct Done {
-    epoch: (i64, u32),
+    epoch: (i64, u32, u32),
     actions: HashSet<Once>,
 }
 
@@ -69,13 +69,20 @@ impl Once {
             Action::CreateService => Some(Self::CreateService),
             Action::CreateJob(slot) => Some(Self::CreateJob(slot.group, slot.replica)),
             Action::SuspendJob(job) => Some(Self::SuspendJob(job.name.clone())),
-            Action::ResumeJob(_) | Action::DeleteJob(_) | Action::DeletePodGroup(_) | Action::Release(_) => None,
+            Action::ResumeJob(_)
+            | Action::DeleteJob(_)
+            | Action::DeletePod { .. }
+            | Action::DeletePodGroup(_)
+            | Action::Release(_) => None,
         }
     }
 }
 
-fn epoch(job: &SeenTrainJob) -> (i64, u32) {
-    (job.generation, job.status.record.as_ref().map_or(0, |record| record.attempt))
+fn epoch(job: &SeenTrainJob) -> (i64, u32, u32) {
+    let record = job.status.record.as_ref();
+    let job_restarts =
+        record.iter().flat_map(|record| record.job_restarts.values()).fold(0, |sum, count| count.wrapping_add(sum));
+    (job.generation, record.map_or(0, |record| record.attempt), job_restarts)
 }
 
 #[cfg(test)]

@@ -42,12 +42,15 @@ impl Loaded {
             let entry = cache.entry(&pass.family.train_job.key);
             entry.map(|entry| (entry.service().is_some(), entry.is_acknowledged())).unwrap_or_default()
         });
+        let hearing_since = pass.operator.standing.lock().leading_since;
         Inputs {
             family: &pass.family,
             readiness: &self.readiness,
             refusal: pass.session.refusal.as_ref(),
             origin: pass.session.origin.as_ref(),
             warnings: &pass.session.warnings,
+            watchdog: pass.operator.read(|cache| cache.settings.watchdog(&pass.family.train_job)),
+            hearing_since,
             has_service: owns_service || pass.session.borrowed_service,
             may_have_pod_group: !pass.session.gang_released,
             acknowledged,

@@ -29,9 +29,14 @@ pub async fn observe(pass: &mut Pass<'_>) -> Result<(), Error> {
         None => first_sight(pass).await?,
     };
     pass.set_origin(next.record.origin.clone());
-    next.record = follow(&next.record, &pass.family, acknowledged, now());
+    let (before, now) = (stored.as_ref().map(|stored| &stored.record), now());
+    if !next.record.state.is_final() {
+        next.record.adopt(&pass.operator.read(|cache| cache.settings.watchdog(&job)));
+    }
+    next.record = follow(&next.record, &pass.family, acknowledged, now);
+    before.iter().for_each(|before| next.record.hold_back(before, now));
+    pass.wake_at(next.record.next_diagnosis(&pass.family, now));
 
-    let before = stored.as_ref().map(|stored| &stored.record);
     if before.is_none_or(|it| next.record.is_urgent_change_from(it) || commit::is_due(pass, next.record != *it)) {
         store(pass, map, &mut next).await?;
         commit::announce(pass, before, &next.record).await;

@@ -1,7 +1,7 @@
 //! What to ask of a reporter next. It takes only that reporter's heartbeat and what is stored, so it is cheap.
 
 use crate::api::{
-    heartbeat::{Heartbeat, ProcessState, RankReport, Reply},
+    heartbeat::{Heartbeat, Order, RankReport, Reply},
     keys,
     record::Record,
     seen_train_job::SeenTrainJob,
@@ -16,16 +16,26 @@ pub fn to(heartbeat: &Heartbeat, job: &SeenTrainJob, record: Option<&Record>, in
     let answered = record.and_then(|record| record.stacks.as_ref()).map(|dump| &dump.request);
     let request = job.annotations.get(keys::STACKS).filter(|request| Some(*request) != answered).cloned();
     let detail = request.is_some() || heartbeat.ranks.iter().any(is_suspicious);
-    Reply { interval_seconds, detail, request, order: None }
+    Reply { interval_seconds, detail, request, order: heartbeat.program.and_then(|_| order(heartbeat, record)) }
+}
+
+/// `None` tells a reporter that holds its container open to let go.
+fn order(heartbeat: &Heartbeat, record: Option<&Record>) -> Option<Order> {
+    match record {
+        Some(record) if record.open_period().is_none() || record.given_up.contains(&heartbeat.pod) => None,
+        Some(Record { in_place: Some(restart), .. }) => {
+            Some(Order { round: restart.round, start: restart.started.is_some() })
+        }
+        Some(_) | None => Some(Order { round: 0, start: true }),
+    }
 }
 
 /// Whether the job should be assessed now, and not at its next routine turn.
 pub fn is_news(heartbeat: &Heartbeat, previous: Option<&Heartbeat>) -> bool {
-    let gist = |it: &Heartbeat| (it.restarts, it.program, it.detailed);
+    let gist = |it: &Heartbeat| (it.restarts, it.program, it.detailed, it.deaths.len());
     heartbeat.detailed || previous.is_none_or(|previous| gist(previous) != gist(heartbeat))
 }
 
 fn is_suspicious(rank: &RankReport) -> bool {
-    rank.state != ProcessState::Exited
-        && rank.idle_seconds >= SUSPICIOUS_SECONDS.max(SUSPICIOUS_SLOW_STEPS * rank.slow_step_seconds)
+    rank.is_alive() && rank.idle_seconds >= SUSPICIOUS_SECONDS.max(SUSPICIOUS_SLOW_STEPS * rank.slow_step_seconds)
 }

@@ -1,4 +1,6 @@
-//! What keeps a job's pods from being created or started.
+//! What keeps a job's pods from being created, from starting, or from ending.
+
+use jiff::{SignedDuration, Timestamp};
 
 use crate::{
     api::{
@@ -7,17 +9,68 @@ use crate::{
         redact,
         seen_train_job::SeenTrainJob,
     },
-    observed::{cause, family::Family, job::SeenJob},
+    observed::{cause, family::Family, job::SeenJob, pod::SeenPod},
 };
 
+/// A scheduling gate that a controller lifts, and the end of a pod whose grace period is over, take less than this.
+const PATIENCE: SignedDuration = SignedDuration::from_secs(5);
+/// Long enough for a sidecar to notice that the trainer has gone, and to finish what it was doing.
+const SIDECAR_PATIENCE: SignedDuration = SignedDuration::from_secs(30);
+
 /// What the pods and Jobs of the open run period are stuck on now, pods first.
-pub fn current<'a>(record: &Record, family: &'a Family) -> impl Iterator<Item = Stall> + use<'a> {
-    let pods = record.open_period().map(|period| record.pods_of(period, family)).unwrap_or_default();
-    let waiting = pods.into_iter().filter(|pod| !pod.has_ended() && pod.deletion_requested.is_none());
+pub fn current(record: &Record, family: &Family, now: Timestamp) -> Vec<Stall> {
+    let overdue = slow(record, family).filter(|(due, _)| *due <= now).map(|(_, stall)| stall);
+    let waiting = record.current_pods(family).into_iter().filter(|pod| pod.is_live()).filter_map(cause::stall);
     let attempt = record.open_period().map(|period| period.attempt);
     let jobs = family.jobs.iter().filter(move |job| Some(job.attempt) == attempt);
     let of_jobs = jobs.filter_map(|job| refused_pods(job).or_else(|| suspended_by_another(job, &family.train_job)));
-    waiting.filter_map(cause::stall).chain(of_jobs)
+    waiting.chain(overdue).chain(of_jobs).collect()
+}
+
+/// When time alone will make a stall of something.
+pub fn next_due(record: &Record, family: &Family, now: Timestamp) -> Option<Timestamp> {
+    slow(record, family).map(|(due, _)| due).filter(|due| *due > now).min()
+}
+
+/// What is routine for a moment, with the time from which it is a stall.
+fn slow<'a>(record: &Record, family: &'a Family) -> impl Iterator<Item = (Timestamp, Stall)> + use<'a> {
+    let live = record.current_pods(family).into_iter().filter(|pod| pod.is_live());
+    // A pod of an earlier attempt holds up this one.
+    let mut dying: Vec<_> = family.pods.iter().filter(|pod| pod.gone.is_none() && pod.deletion_due.is_some()).collect();
+    dying.retain(|pod| record.open_period().is_some() && (!pod.terminal || pod.attempt < record.attempt));
+    dying.sort_by_key(|pod| &pod.name);
+    dying
+        .into_iter()
+        .filter_map(|pod| terminating(pod))
+        .chain(live.filter_map(|pod| gated(pod).or_else(|| kept_open(pod))))
+}
+
+fn terminating(pod: &SeenPod) -> Option<(Timestamp, Stall)> {
+    let (name, node) = (&pod.name, pod.node.as_deref().unwrap_or("none"));
+    let message = if pod.terminal {
+        format!("pod {name} on node {node} has ended, but is not removed; look at its finalizers")
+    } else {
+        format!(
+            "pod {name} is still on node {node} after its grace period. If that node is gone, run: kubectl delete pod {name} --force"
+        )
+    };
+    Some((pod.deletion_due?.checked_add(PATIENCE).ok()?, cause::stall_of(pod, &Cause::Terminating, &message)))
+}
+
+fn gated(pod: &SeenPod) -> Option<(Timestamp, Stall)> {
+    let message = pod.unschedulable.as_ref().filter(|_| cause::is_gated(pod))?;
+    Some((pod.created.checked_add(PATIENCE).ok()?, cause::stall_of(pod, &Cause::SchedulingGated, message)))
+}
+
+fn kept_open(pod: &SeenPod) -> Option<(Timestamp, Stall)> {
+    let main = pod.main_container()?;
+    let finished = main.runs.last().filter(|run| run.exit_code == Some(0))?.finished?;
+    let sidecar = pod.containers.iter().find(|other| other.runs.last().is_some_and(|run| run.exit_code.is_none()))?;
+    let message = format!(
+        "container {} has finished, but container {} runs on and keeps the job open; make it an init container with restartPolicy Always",
+        main.name, sidecar.name
+    );
+    Some((finished.checked_add(SIDECAR_PATIENCE).ok()?, cause::stall_of(pod, &Cause::SidecarRunning, &message)))
 }
 
 /// What keeps a Job from creating its pods: a quota, say, or Pod Security.

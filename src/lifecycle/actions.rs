@@ -7,6 +7,7 @@ use jiff::Timestamp;
 use super::{
     counts,
     inputs::Inputs,
+    lost_node,
     shape::{GroupShape, Shape},
     transition::after,
 };
@@ -17,7 +18,7 @@ use crate::{
         record::{Record, State},
         status::JobCounts,
     },
-    observed::job::SeenJob,
+    observed::{job::SeenJob, pod::SeenPod},
 };
 
 #[derive(Clone, Debug)]
@@ -27,6 +28,11 @@ pub enum Action {
     SuspendJob(Arc<SeenJob>),
     ResumeJob(Arc<SeenJob>),
     DeleteJob(Arc<SeenJob>),
+    /// With `force`, the API server forgets it without waiting for its kubelet.
+    DeletePod {
+        pod: Arc<SeenPod>,
+        force: bool,
+    },
     DeletePodGroup(Kind),
     /// Deletes the Service and these claims.
     Release(Vec<String>),
@@ -36,7 +42,11 @@ impl Action {
     pub fn starts_something(&self) -> bool {
         match self {
             Self::CreateService | Self::CreateJob(_) | Self::ResumeJob(_) => true,
-            Self::SuspendJob(_) | Self::DeleteJob(_) | Self::DeletePodGroup(_) | Self::Release(_) => false,
+            Self::SuspendJob(_)
+            | Self::DeleteJob(_)
+            | Self::DeletePod { .. }
+            | Self::DeletePodGroup(_)
+            | Self::Release(_) => false,
         }
     }
 }
@@ -58,18 +68,29 @@ pub fn derive(record: &Record, counts: &[JobCounts], inputs: &Inputs) -> (Vec<Ac
         actions.push(Action::Release(record.claims.clone()));
     }
     for job in remaining.iter().copied() {
-        let is_unwanted = if is_final { has_expired || job.ending.is_none() } else { job.attempt < record.attempt };
+        let is_outdated = job.attempt <= record.attempt && !record.is_current(job);
+        let is_unwanted = if is_final { has_expired || job.ending.is_none() } else { is_outdated };
         if is_unwanted || is_due(expiry(job)) {
             actions.push(Action::DeleteJob(job.clone()));
         } else if record.is_suspended() && !job.suspended && job.ending.is_none() {
             actions.push(Action::SuspendJob(job.clone()));
         }
     }
-    if let Some(shape) = inputs.shape().filter(|_| !is_final) {
+    actions.extend(given_up(record, inputs));
+    if let Some(shape) = inputs.shape().filter(|_| !is_final && !record.is_backing_off(inputs.now)) {
         actions.extend(starts(record, shape, counts, inputs));
     }
     let timers = remaining.iter().filter_map(|job| expiry(job)).chain(record.expires_at);
     (actions, timers.filter(|time| *time > inputs.now).min())
+}
+
+/// Only a pod that one of the job's own Jobs made is ever deleted.
+fn given_up<'a>(record: &'a Record, inputs: &'a Inputs) -> impl Iterator<Item = Action> + 'a {
+    let pods = inputs.family.pods.iter().filter(|pod| record.given_up.contains(&pod.uid) && !pod.has_ended());
+    pods.filter(|pod| inputs.family.job_of(pod).is_some()).filter_map(|pod| {
+        let force = lost_node::is_overdue(record, pod, inputs.now);
+        (pod.is_live() || force && !pod.forced).then(|| Action::DeletePod { pod: pod.clone(), force })
+    })
 }
 
 /// A scheduler holds room for a PodGroup for as long as it exists.
@@ -101,7 +122,7 @@ fn starts(record: &Record, shape: &Shape, counts: &[JobCounts], inputs: &Inputs)
             actions.extend(match by_name.get(name.as_str()) {
                 _ if record.succeeded.contains(&name) => None,
                 None => Some(Action::CreateJob(slot)),
-                Some(_) if slot.suspended => None,
+                Some(job) if slot.suspended || !record.is_current(job) => None,
                 Some(job) => resume(job, group, inputs),
             });
         }

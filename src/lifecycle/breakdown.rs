@@ -97,6 +97,11 @@ fn phases(pod: &SeenPod, until: Timestamp) -> Vec<(Phase, Timestamp, Timestamp)>
         let first_start = runs().filter(|run| run.restart == 0).find_map(|run| run.started);
         phases.push((Phase::Lost, first_start.unwrap_or(scheduled), restarted));
     }
+    // The kubelet's back-off before the next try.
+    let crashed = pod.main_container().and_then(|container| container.runs.last()).filter(|run| run.has_failed());
+    if let Some(crashed) = crashed.and_then(|run| run.finished).filter(|_| !pod.terminal) {
+        phases.push((Phase::Lost, crashed, end));
+    }
     phases
 }
 

@@ -6,10 +6,9 @@ use crate::{
     observed::{family::Family, job::SeenJob},
 };
 
-/// The Jobs of the record's current attempt.
+/// The Jobs of the record's current attempt, but for those that have since been restarted by themselves.
 pub fn current<'a>(family: &'a Family, record: &Record) -> impl Iterator<Item = &'a SeenJob> + use<'a> {
-    let attempt = record.attempt;
-    family.jobs.iter().map(AsRef::as_ref).filter(move |job| job.attempt == attempt)
+    Vec::from_iter(family.jobs.iter().map(AsRef::as_ref).filter(|job| record.is_current(job))).into_iter()
 }
 
 /// The counts of each replicated job. Without a shape, those are the ones that have been counted before.

@@ -2,18 +2,20 @@
 
 use jiff::Timestamp;
 
-use super::{breakdown, counts, inputs::Finish};
+use super::{breakdown, counts, diagnosis, inputs::Finish};
 use crate::{
     api::{
-        reason::Ending,
-        record::{self, Launch, Origin, Record, RunPeriod, State, Suspension, Totals},
+        finding::Class,
+        reason::{Cause, Ending},
+        record::{self, Launch, Origin, Record, RunPeriod, Stall, State, Suspension, Totals},
+        redact,
+        watchdog::{self, Resolved},
+        wording::capitalised,
     },
-    health::{blame, stalls},
+    health::stalls,
     observed::family::Family,
     trace::{budget::EARLY, timeline},
 };
-
-const MAX_STALLS: usize = 8;
 
 impl Record {
     /// The record of a job at first sight.
@@ -22,6 +24,8 @@ impl Record {
         let attempt = family.jobs.iter().map(|job| job.attempt).max().unwrap_or(0);
         let mut record =
             Self { version: record::VERSION, origin, attempt, since: Some(job.created), ..Self::default() };
+        // A manifest that was copied from a job which had been restarted asks for nothing.
+        record.restart_request = diagnosis::restart_request(family);
         if job.suspend && family.jobs.iter().all(|job| job.launched.is_none()) {
             record.state = State::Suspended;
             record.spells.push(Suspension { index: 0, from: job.created, until: None });
@@ -31,18 +35,10 @@ impl Record {
         record
     }
 
-    /// Writes down new launches, failures and stalls.
-    pub fn note(&mut self, family: &Family) {
-        self.note_launches(family);
-        if let Some(first) = blame::first_failure(self, family) {
-            self.failures.retain(|failure| failure.attempt != first.attempt);
-            push_bounded(&mut self.failures, first);
-        }
-        for stall in stalls::current(self, family) {
-            if self.stalls.len() < MAX_STALLS && self.recorded(&stall).is_none() {
-                self.stalls.push(stall);
-            }
-        }
+    pub(crate) fn adopt(&mut self, settings: &Resolved) {
+        self.watchdog = settings.watchdog;
+        self.warnings.retain(|warning| warning.reason != watchdog::INVALID);
+        self.warnings.extend(settings.warning());
     }
 
     pub fn note_launches(&mut self, family: &Family) {
@@ -68,17 +64,35 @@ impl Record {
 
     /// Sets the state of a job that is neither blocked nor finished.
     pub fn assess(&mut self, family: &Family, now: Timestamp) {
-        let stall = stalls::current(self, family).next();
-        let stall = stall.as_ref().map(|stall| self.recorded(stall).unwrap_or(stall).clone());
-        let is_up = counts::current(family, self).any(|job| !job.suspended && (job.ready || job.succeeded()));
+        let stall = self.worst_stall(family, now);
+        let is_held_up =
+            stall.as_ref().is_some_and(|stall| !matches!(stall.cause(), Cause::SidecarRunning | Cause::Terminating));
+        let mut trainers = counts::current(family, self).filter(|job| !job.initializer && !job.suspended);
         let state = if self.is_suspended() {
             State::Suspended
-        } else if stall.is_none() && (is_up || self.state == State::Running) {
+        } else if !is_held_up && (trainers.any(|job| job.ready || job.succeeded()) || self.state == State::Running) {
             State::Running
         } else {
             State::Pending
         };
-        self.enter(state, stall.map(|stall| (stall.reason, stall.message)), now);
+        if self.state == State::Blocked && self.open_period().is_some() {
+            self.unblocked =
+                Some(counts::current(family, self).filter_map(|job| job.launched).fold(now, Timestamp::min));
+        }
+        let finding = self
+            .root_cause()
+            .map(|finding| (finding.kind.clone(), redact::message(&capitalised(&finding.sentence(None)))));
+        self.enter(state, stall.map(|stall| (stall.reason, stall.message)).or(finding), now);
+    }
+
+    /// A pod that will not go says less than the finding that it is going for.
+    fn worst_stall(&self, family: &Family, now: Timestamp) -> Option<Stall> {
+        let mut stalls = stalls::current(self, family, now).into_iter();
+        let stall = stalls.find(|stall| stall.cause() != Cause::Terminating || self.culprit().is_none())?;
+        // These two are worded anew at each retry, which would cost a write and tell nothing.
+        let first =
+            self.recorded(&stall).filter(|_| matches!(stall.cause(), Cause::ErrImagePull | Cause::FailedCreate));
+        Some(first.cloned().unwrap_or(stall))
     }
 
     /// `why` is a reason and a message.
@@ -93,16 +107,22 @@ impl Record {
     pub(crate) fn is_urgent_change_from(&self, stored: &Self) -> bool {
         let blocked = |record: &Self| (record.state == State::Blocked).then(|| record.reason.clone());
         let failed_attempt = |record: &Self| record.failures.last().map(|failure| failure.attempt);
+        let root_cause = |record: &Self| record.root_cause().map(|finding| finding.id.clone());
+        let recovery = |record: &Self| (record.recoveries.last().map(|recovery| recovery.index), record.in_place);
         (self.attempt, &self.stints, &self.spells, &self.succeeded)
             != (stored.attempt, &stored.stints, &stored.spells, &stored.succeeded)
             || (self.state.is_final(), self.delivered, self.stalls.len())
                 != (stored.state.is_final(), stored.delivered, stored.stalls.len())
-            || failed_attempt(self) != failed_attempt(stored)
+            || (failed_attempt(self), root_cause(self)) != (failed_attempt(stored), root_cause(stored))
+            || (recovery(self), &self.restart_request) != (recovery(stored), &stored.restart_request)
+            || self.given_up.iter().any(|pod| !stored.given_up.contains(pod))
             || blocked(self).is_some() && blocked(self) != blocked(stored)
     }
 
     pub(super) fn suspend(&mut self, family: &Family, now: Timestamp) {
         let from = self.end_period(family, &Ending::Suspended, now);
+        self.end_recoveries(now);
+        self.leave_run(now);
         let index = self.spells.last().map_or(0, |suspension| suspension.index.saturating_add(1));
         push_bounded(&mut self.spells, Suspension { index, from, until: None });
         self.enter(State::Suspended, None, now);
@@ -116,7 +136,9 @@ impl Record {
 
     pub fn restart(&mut self, family: &Family, attempt: u32, now: Timestamp) {
         let from = self.end_period(family, &Ending::Restarted, now);
+        self.leave_run(now);
         self.attempt = attempt;
+        self.job_restarts.clear();
         self.succeeded.clear();
         if !self.is_suspended() {
             self.begin_period(from);
@@ -124,18 +146,38 @@ impl Record {
         }
     }
 
-    /// Ends the record. A failed job's message gains the first failure, or what the pods were stuck on.
+    /// Ends the record. A failed job's message gains its cause, or what the pods were stuck on.
     pub(crate) fn close(&mut self, family: &Family, finish: &Finish) {
-        let failure = self.first_failure().map(|failure| format!("First failure: {failure}"));
-        let stall =
-            stalls::current(self, family).next().map(|it| format!("It was stuck on {}: {}", it.reason, it.message));
-        let add = |message: String, cause| format!("{}. {cause}", message.trim_end_matches('.'));
-        let message = failure.into_iter().chain(stall).fold(finish.message.clone(), add);
+        let stall = self.worst_stall(family, finish.time);
         // Kubernetes' times are whole seconds, and ours are not.
         let at = self.launches.iter().map(|launch| launch.time).fold(finish.time, Timestamp::max);
         let at = self.end_suspension(family, at);
         let at = self.end_period(family, &finish.ending, at);
-        self.enter(finish.state, (finish.state == State::Failed).then(|| (finish.ending.to_string(), message)), at);
+        self.end_recoveries(at);
+        self.settle_findings(finish.state, at);
+        self.settle_totals(finish.state, at);
+        self.enter(
+            finish.state,
+            (finish.state == State::Failed).then(|| (finish.ending.to_string(), String::new())),
+            at,
+        );
+        if finish.state == State::Failed {
+            self.cause = self.fatal_finding().map(|finding| finding.kind.clone());
+            self.message = Some(self.epitaph(&finish.message, stall, at));
+        }
+    }
+
+    /// What a job failed of comes first, and how Kubernetes came to end it second.
+    fn epitaph(&self, message: &str, stall: Option<Stall>, at: Timestamp) -> String {
+        let known = self.findings.first().filter(|finding| !finding.survived && finding.class() != Class::Symptom);
+        let known = known.map(|finding| capitalised(&finding.sentence(Some(at))));
+        // The first release recorded a failure, and no findings.
+        let failure =
+            self.first_failure().filter(|_| self.findings.is_empty()).map(|it| format!("First failure: {it}"));
+        let stall = stall.map(|stall| format!("It was stuck on {}: {}", stall.reason, stall.message));
+        let (cause, aside) = if self.cause.is_some() { (known, None) } else { (None, known) };
+        let sentences = [cause, Some(message.into()), aside, failure, stall].into_iter().flatten();
+        sentences.reduce(|text, next| format!("{}. {next}", text.trim_end_matches('.'))).unwrap_or_default()
     }
 
     /// Adds what the controller has counted. It rides along with a write, and never causes one.
@@ -149,7 +191,16 @@ impl Record {
         let mut record = self.clone();
         record.end_suspension(family, now);
         record.end_period(family, &Ending::Suspended, now);
+        if !record.state.is_final() {
+            record.settle_totals(record.state, now);
+        }
         record.totals
+    }
+
+    /// The pods are about to be stopped, and the job is to go on without them.
+    fn leave_run(&mut self, now: Timestamp) {
+        self.survive(|_| true, now);
+        self.stop_run();
     }
 
     fn begin_period(&mut self, from: Timestamp) {
@@ -164,11 +215,15 @@ impl Record {
         let until = at.max(open.from);
         let period = RunPeriod { until: Some(until), end: Some(ending.to_string()), ..open.clone() };
         let pods = self.pods_of(&period, family);
+        let unblocked = if self.state == State::Blocked && pods.is_empty() { Some(until) } else { self.unblocked };
+        let from = unblocked.map_or(period.from, |unblocked| unblocked.clamp(period.from, until));
+        self.totals.blocked_millis += from.as_millisecond() - period.from.as_millisecond();
+        (self.unblocked, self.in_place) = (None, None);
         if *ending == Ending::Restarted {
-            self.totals.lost_millis += until.as_millisecond() - period.from.as_millisecond();
+            self.totals.lost_millis += until.as_millisecond() - from.as_millisecond();
         } else {
             let running_since = self.since.filter(|_| self.state == State::Running);
-            breakdown::add(&mut self.totals, &pods, period.from, until, running_since);
+            breakdown::add(&mut self.totals, &pods, from, until, running_since);
         }
         breakdown::add_startup(&mut self.totals, &pods, until);
         let traced = timeline::traced_pods(self, &period, &pods).len();
@@ -192,7 +247,7 @@ impl Record {
 }
 
 /// Keeps the early entries and the latest.
-fn push_bounded<T>(entries: &mut Vec<T>, entry: T) {
+pub(super) fn push_bounded<T>(entries: &mut Vec<T>, entry: T) {
     entries.truncate(EARLY as usize);
     entries.push(entry);
 }

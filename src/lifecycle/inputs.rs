@@ -11,6 +11,7 @@ use crate::{
         record::{Origin, State, Warning},
         seen_train_job::SeenTrainJob,
         status,
+        watchdog::Resolved,
     },
     observed::family::Family,
 };
@@ -22,6 +23,10 @@ pub struct Inputs<'a> {
     pub refusal: Option<&'a Problem>,
     pub origin: Option<&'a Origin>,
     pub warnings: &'a [Warning],
+    /// The settings for hangs and recovery, as they are now.
+    pub watchdog: Resolved,
+    /// Since when this operator has been the one that reporters reach.
+    pub hearing_since: Option<Timestamp>,
     pub has_service: bool,
     /// PodGroups are not watched, so this is true unless we have deleted the job's since we last made it.
     pub may_have_pod_group: bool,

@@ -8,17 +8,25 @@
 
 pub mod actions;
 pub mod breakdown;
+mod by_cause;
 mod conditions;
 mod counts;
+mod diagnosis;
+mod goodput;
 pub mod history;
+mod in_place;
 pub mod inputs;
+mod lost_node;
 pub mod notices;
 pub mod observe;
 pub mod plan;
+mod progress;
 pub mod recovery;
+mod restart;
 pub mod shape;
 mod success;
 pub mod transition;
+mod triggers;
 
 #[cfg(test)]
 mod scenario;

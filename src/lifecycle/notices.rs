@@ -1,11 +1,17 @@
 //! The Events that a change of record calls for. A healthy job calls for none.
 
 use crate::api::{
+    finding::Finding,
     reason::Obstacle,
     record::{Record, State},
+    recovery::{Decision, Recovery},
+    redact,
+    wording::capitalised,
 };
 
 pub const STUCK: &str = "Stuck";
+/// A thousand pods can fail at once, each in its own way.
+const MAX_FINDINGS: usize = 3;
 
 #[derive(Debug, PartialEq)]
 pub struct Notice {
@@ -38,13 +44,14 @@ pub fn between(before: Option<&Record>, after: &Record) -> Vec<Notice> {
             .map_or_else(|| format!("Replicated job {}", stall.replicated_job), |pod| format!("Pod {pod}"));
         notices.push(Notice::warning(STUCK, format!("{subject} is stuck on {}: {}", stall.reason, stall.message)));
     }
-    if after.attempt > before.attempt {
-        let cause = after.failures.last().filter(|failure| failure.attempt == before.attempt);
-        let cause = cause.map(|failure| format!(" First failure: {failure}")).unwrap_or_default();
-        notices.push(Notice::warning(
-            "Restarting",
-            format!("Starting attempt {} after a Job failed.{cause}", after.attempt),
-        ));
+    let is_news = |finding: &&Finding| {
+        let was_announced = before.findings.iter().any(|known| known.id == finding.id && known.announced.is_some());
+        finding.is_cause() && finding.announced.is_some() && !was_announced
+    };
+    let tell = |finding: &Finding| Notice::warning(&finding.kind, sentence(&finding.announcement()));
+    notices.extend(after.findings.iter().filter(is_news).take(MAX_FINDINGS).map(tell));
+    for recovery in &after.recoveries {
+        notices.extend(of_recovery(before.recoveries.iter().find(|known| known.index == recovery.index), recovery));
     }
     match (before.is_suspended(), after.is_suspended()) {
         (false, true) => notices.push(Notice::normal("Suspended", "The job is suspended")),
@@ -64,6 +71,20 @@ pub fn between(before: Option<&Record>, after: &Record) -> Vec<Notice> {
         });
     }
     notices
+}
+
+/// The kubelet tells of its own restarts, and a job that we fail has an Event for that.
+fn of_recovery(before: Option<&Recovery>, after: &Recovery) -> Option<Notice> {
+    match (before, after.decision()?) {
+        (_, Decision::Kubernetes | Decision::Fail) => None,
+        (None, Decision::GiveUp) => Some(Notice::warning("GivingUpPods", sentence(&after.sentence()))),
+        (None, _) => Some(Notice::warning("Restarting", sentence(&after.sentence()))),
+        (Some(before), _) => Some(Notice::normal("Recovered", &after.outcome().filter(|_| before.until.is_none())?)),
+    }
+}
+
+fn sentence(text: &str) -> String {
+    redact::message(&capitalised(text))
 }
 
 #[cfg(test)]
@@ -96,7 +117,7 @@ mod tests {
             (suspended().suspend(false), "Resumed: The job is resumed"),
             (suspended().job(succeeded("node", 8)), ""),
             (seen().job(failed("node", 8)), "FailedJobs!: Job mnist-node-0 failed"),
-            (restarted, "Restarting!: Starting attempt 1 after a Job failed. First failure: pod mnist-node-0-0-x"),
+            (restarted, "Restarting!: Starting attempt 1: container node of pod mnist-node-0-0-x exited with code 1"),
             (
                 seen().pod(pod(0, None, json!({}))),
                 "Stuck!: Pod mnist-node-0-0-x is stuck on Unschedulable: 0/3 nodes fit",

@@ -23,10 +23,10 @@ pub fn follow(stored: &Record, family: &Family, acknowledged: bool, now: Timesta
         return record;
     }
     record.version = record.version.max(record::VERSION);
-    record.note(family);
+    record.diagnose(family, now);
     if let Some(attempt) = family.jobs.iter().map(|job| job.attempt).max().filter(|attempt| *attempt > record.attempt) {
-        record.restart(family, attempt, now);
-        record.note(family);
+        record.follow_restart(family, attempt, now);
+        record.diagnose(family, now);
     }
     if let Some(finish) = family.train_job.status.outcome().map(Finish::from) {
         record.close(family, &Finish { message: redact::message(&finish.message), ..finish });
@@ -41,7 +41,7 @@ pub fn follow_suspension(record: &mut Record, family: &Family, now: Timestamp) {
     match transition::suspension(record, &family.train_job) {
         Some(Transition::Suspend) => record.suspend(family, now),
         Some(Transition::Resume) => record.resume(family, now),
-        Some(Transition::Restart { .. } | Transition::Finish(_)) | None => {}
+        Some(Transition::Recover(_) | Transition::Finish(_)) | None => {}
     }
 }
 

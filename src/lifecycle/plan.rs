@@ -4,9 +4,11 @@ use jiff::Timestamp;
 
 use super::{
     actions::{self, Action},
-    conditions, counts,
-    inputs::Inputs,
+    conditions, counts, diagnosis, in_place,
+    inputs::{Finish, Inputs},
+    recovery::Scope,
     transition::{self, Transition},
+    triggers,
 };
 use crate::api::{
     problem::Problem,
@@ -36,18 +38,26 @@ pub fn plan(inputs: &Inputs) -> Plan {
     }
     let before = stored.record.clone().unwrap_or_else(|| Record::open(inputs.family, None));
     let (mut status, mut record) = (stored.clone(), before.clone());
+    let mut timers = Vec::new();
     if before.state.is_final() {
         status.jobs_status = counts::after_the_end(inputs.family, &record, &stored.jobs_status);
     } else {
-        advance(&mut status, &mut record, inputs);
+        timers = advance(&mut status, &mut record, inputs);
+        if status.jobs_status == stored.jobs_status {
+            record.hold_back(&before, inputs.now);
+        }
     }
     if record.state.is_final() {
         record.delivered |= inputs.acknowledged;
+        // A Job stays for as long as its pods do, and we are sure to know of it even just after a failover.
+        if inputs.family.jobs.iter().all(|job| job.gone || job.ending.is_some() && !job.deleting) {
+            record.given_up.clear();
+        }
         record.pod_group.take_if(|_| !inputs.may_have_pod_group);
     }
 
     let (actions, due) = actions::derive(&record, &status.jobs_status, inputs);
-    let wake = due.into_iter().chain(transition::deadline(&record, inputs.job())).min();
+    let wake = timers.into_iter().chain(due).chain(transition::deadline(&record, inputs.job())).min();
     let is_suspended = |status: &Status| status.condition(status::SUSPENDED).is_some();
     let is_urgent = record.is_urgent_change_from(&before) || is_suspended(&status) != is_suspended(stored);
     status.trace_id = record.origin.as_ref().and_then(Origin::trace_id);
@@ -55,24 +65,32 @@ pub fn plan(inputs: &Inputs) -> Plan {
     Plan { status, is_urgent, actions, wake }
 }
 
-/// Brings the status and the record of an unfinished job up to date.
-fn advance(status: &mut Status, record: &mut Record, inputs: &Inputs) {
+/// Brings the status and the record of an unfinished job up to date. Returns when time alone will change them.
+fn advance(status: &mut Status, record: &mut Record, inputs: &Inputs) -> Vec<Timestamp> {
     let Inputs { family, now, .. } = *inputs;
     record.version = record.version.max(record::VERSION);
     record.origin = record.origin.take().or_else(|| inputs.origin.cloned());
     record.warnings = inputs.warnings.to_vec();
+    record.adopt(&inputs.watchdog);
     if let Some(problem) = inputs.problem().filter(|problem| problem.obstacle() == Obstacle::ManagedByJobSet) {
         // Its conditions and counts are Kubeflow Trainer's.
-        return block(record, problem, now);
+        block(record, problem, now);
+        return Vec::new();
     }
     record.pod_group = record.pod_group.take().or(inputs.shape().and_then(|shape| shape.pod_group).map(Into::into));
-    record.note(family);
+    record.diagnose(family, now);
     record.note_successes(family);
+    record.given_up.retain(|uid| family.pods.iter().any(|pod| pod.uid == *uid));
+    if inputs.problem().is_some() || inputs.job().suspend || record.is_suspended() {
+        // There is nothing to restart, and a request that waited would strike a job that had only just begun.
+        record.restart_request = diagnosis::restart_request(family).or(record.restart_request.take());
+    }
 
     for _ in 0..MAX_TRANSITIONS {
         let Some(transition) = transition::next(record, inputs) else { break };
         apply(record, transition, status, inputs);
     }
+    let round_due = in_place::advance(record, inputs);
     status.jobs_status = counts::of(family, record, inputs.shape(), &status.jobs_status);
     match inputs.problem() {
         _ if record.state.is_final() => record.succeeded.clear(),
@@ -80,6 +98,9 @@ fn advance(status: &mut Status, record: &mut Record, inputs: &Inputs) {
         None => record.assess(family, now),
     }
     conditions::show_suspension(status, record, inputs.job().generation);
+    let back_off = record.back_off.map(|back_off| back_off.until).filter(|until| *until > now);
+    let timers = [round_due, back_off, record.next_diagnosis(family, now), triggers::next_due(record, family, now)];
+    timers.into_iter().flatten().filter(|_| !record.state.is_final()).collect()
 }
 
 fn apply(record: &mut Record, transition: Transition, status: &mut Status, inputs: &Inputs) {
@@ -87,21 +108,24 @@ fn apply(record: &mut Record, transition: Transition, status: &mut Status, input
     match transition {
         Transition::Suspend => record.suspend(family, now),
         Transition::Resume => record.resume(family, now),
-        Transition::Restart { counted } => {
-            record.restarts += u32::from(counted);
-            record.restart(family, record.attempt.saturating_add(1), now);
+        Transition::Recover(remedy) => {
+            record.recover(&remedy, family, now);
+            if let Scope::Fail(finish) = &remedy.scope {
+                end(record, finish, status, inputs);
+            }
         }
-        Transition::Finish(finish) => {
-            record.close(family, &finish);
-            // A job that ran past its deadline is removed at once, as in Kubeflow Trainer.
-            let ttl = inputs.shape().and_then(|shape| shape.ttl_seconds);
-            let ttl = if finish.ending == Ending::DeadlineExceeded { Some(0) } else { ttl };
-            record.expires_at = record.since.zip(ttl).and_then(|(ended, ttl)| transition::after(ended, ttl));
-            record.claims =
-                inputs.shape().filter(|_| ttl.is_some()).map(|shape| shape.claims.clone()).unwrap_or_default();
-            conditions::show_finish(status, record, &finish, inputs.job().generation);
-        }
+        Transition::Finish(finish) => end(record, &finish, status, inputs),
     }
+}
+
+fn end(record: &mut Record, finish: &Finish, status: &mut Status, inputs: &Inputs) {
+    record.close(inputs.family, finish);
+    // A job that ran past its deadline is removed at once, as in Kubeflow Trainer.
+    let ttl = inputs.shape().and_then(|shape| shape.ttl_seconds);
+    let ttl = if finish.ending == Ending::DeadlineExceeded { Some(0) } else { ttl };
+    record.expires_at = record.since.zip(ttl).and_then(|(ended, ttl)| transition::after(ended, ttl));
+    record.claims = inputs.shape().filter(|_| ttl.is_some()).map(|shape| shape.claims.clone()).unwrap_or_default();
+    conditions::show_finish(status, record, finish, inputs.job().generation);
 }
 
 fn block(record: &mut Record, problem: &Problem, now: Timestamp) {

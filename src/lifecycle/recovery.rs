@@ -1,71 +1,217 @@
-//! The failure policy: what has gone wrong with the current attempt, and how much is made anew because of it.
+//! Decides a recovery: how much is made anew because of a trigger, and at what cost. The runtime's rules come first.
 
-use super::{counts, inputs::Finish, shape::Shape};
+use jiff::Timestamp;
+
+use super::{
+    by_cause::{self, MAX_FREE_RESTARTS},
+    in_place,
+    inputs::{Finish, Inputs},
+    lost_node,
+    shape::Shape,
+    triggers::Trigger,
+};
 use crate::{
     api::{
-        jobset::{self, FailureAction, FailurePolicy, FailureRule},
+        finding::{Finding, Kind},
+        jobset::{self, FailureAction, FailureRule},
+        keys,
         reason::Ending,
         record::Record,
+        recovery::REQUESTED,
         redact,
+        wording::span_of,
     },
-    observed::{
-        family::Family,
-        job::{JobEnding, SeenJob},
-    },
+    observed::job::{JobEnding, SeenJob},
 };
 
 /// Patterns are tried on the messages of this many Jobs, the earliest to fail, which bounds the cost of a pass.
 const MAX_MATCHED_JOBS: usize = 32;
+pub const STUB_FAILED: &str = "StubFailed";
 
-/// What calls for a recovery.
-#[derive(Clone, Copy)]
-enum Trigger<'a> {
-    JobFailed(&'a SeenJob, &'a JobEnding),
+/// A decision, with all that the record is to keep of it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Remedy {
+    pub scope: Scope,
+    pub cost: Cost,
+    /// In a word, and in a sentence.
+    pub trigger: String,
+    pub cause: String,
+    pub node: Option<String>,
+    /// The UIDs of the pods to give up, and their nodes.
+    pub lost: Vec<(String, Option<String>)>,
 }
 
 /// How far a recovery goes.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Scope {
     Fail(Finish),
-    RecreateAll { counted: bool },
+    RecreateAll,
+    RecreateJob(String),
+    InPlace,
+    /// Nothing is restarted.
+    GiveUp,
 }
 
-/// `None` if nothing has gone wrong.
-pub fn decide(family: &Family, record: &Record, shape: &Shape) -> Option<Scope> {
-    let triggers = triggers(family, record);
-    let earliest = *triggers.first()?;
-    let Some(policy) = &shape.failure else { return Some(earliest.fail(Ending::FailedJobs, "")) };
-    let matched = policy.rules.iter().find_map(|rule| Some((rule.action, first_match(rule, &triggers)?)));
-    Some(match matched.unwrap_or((FailureAction::RestartJobSet, earliest)) {
-        (FailureAction::FailJobSet, trigger) => trigger.fail(Ending::FailJobSetFailurePolicyAction, ""),
-        // A job whose rules restart a single Job is refused before it gets here.
-        (FailureAction::RestartJobSetAndIgnoreMaxRestarts | FailureAction::RestartJobAndIgnoreMaxRestarts, _) => {
-            Scope::RecreateAll { counted: false }
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Cost {
+    /// One of `maxRestarts`.
+    Counted,
+    /// One of the restarts that a fault of the cluster gets.
+    Excused,
+    Free,
+}
+
+/// The trouble, as the failure policy sees it.
+struct Case {
+    action: Option<FailureAction>,
+    /// The Job that is to blame, if one is.
+    job: Option<String>,
+    /// Why the job ends if it may not be restarted, where that is not the policy's own reason.
+    ending: Option<Ending>,
+    message: String,
+    time: Timestamp,
+}
+
+pub fn decide(trigger: &Trigger, record: &Record, shape: &Shape, inputs: &Inputs) -> Remedy {
+    let Inputs { family, now, .. } = *inputs;
+    let finding = match trigger {
+        Trigger::Hang(finding) | Trigger::Cause(finding) => Some(*finding),
+        Trigger::NodeLost(_) => {
+            record.findings.iter().find(|finding| finding.kind() == Kind::NodeLost && !finding.survived)
         }
-        (FailureAction::RestartJobSet | FailureAction::RestartJob, trigger) => counted_restart(policy, record, trigger),
-    })
-}
-
-/// The earliest first.
-fn triggers<'a>(family: &'a Family, record: &Record) -> Vec<Trigger<'a>> {
-    let mut failed: Vec<_> = counts::current(family, record).filter_map(|job| Some((job, job.failure()?))).collect();
-    failed.sort_by_key(|(job, ending)| (ending.time, &job.name));
-    failed.into_iter().map(|(job, ending)| Trigger::JobFailed(job, ending)).collect()
-}
-
-fn counted_restart(policy: &FailurePolicy, record: &Record, trigger: Trigger) -> Scope {
-    if i64::from(record.restarts) < policy.max_restarts.unwrap_or(0).into() {
-        Scope::RecreateAll { counted: true }
-    } else {
-        trigger.fail(Ending::ReachedMaxRestarts, &format!("No restart is left after {}. ", record.restarts))
+        Trigger::JobsFailed(_) | Trigger::ProgramFailed => record.culprit(),
+        Trigger::StubFailed | Trigger::Requested => None,
+    };
+    let remedy = |(scope, cost), trigger: &str, cause: &str| Remedy {
+        scope,
+        cost,
+        trigger: finding.map_or(trigger.into(), |finding| finding.kind.clone()),
+        cause: redact::message(&finding.map_or(cause.into(), |finding| finding.sentence(Some(now)))),
+        node: finding.and_then(by_cause::suspect).cloned(),
+        lost: Vec::new(),
+    };
+    let may_stay = || shape.restarts_in_place() && in_place::is_possible(record, family, now);
+    let staying = |(scope, cost)| match scope {
+        Scope::RecreateAll if may_stay() && finding.is_none_or(|it| !would_avoid(record, it)) => (Scope::InPlace, cost),
+        scope => (scope, cost),
+    };
+    // No Job has failed, so only a rule that asks for no reason and no message can match.
+    let case = |ending, message: String| {
+        let slot = finding.filter(|finding| finding.pod.is_some()).map(|finding| &finding.slot);
+        let rule = shape.rules().find(|rule| is_catch_all(rule, slot.map_or(keys::NODE, |slot| &slot.replicated_job)));
+        Case {
+            action: rule.map(|rule| rule.action),
+            job: slot.map(|slot| family.job_name(slot)),
+            ending,
+            message,
+            time: now,
+        }
+    };
+    let timeout = |seconds: Option<u32>| span_of(seconds.unwrap_or(0).into());
+    match trigger {
+        Trigger::StubFailed => remedy(
+            (Scope::RecreateAll, Cost::Free),
+            STUB_FAILED,
+            "the image has no Python to watch its ranks with, so it runs unwatched",
+        ),
+        Trigger::Requested => remedy((Scope::RecreateAll, Cost::Free), REQUESTED, "a restart was asked for"),
+        Trigger::JobsFailed(failed) => {
+            let case = of_failed_jobs(shape, failed, now);
+            let cause = case.message.clone();
+            remedy(judge(case, finding, record, shape), "JobFailed", &cause)
+        }
+        Trigger::Hang(hang) => {
+            let message = format!(
+                "It stood still for longer than no-progress-timeout ({})",
+                timeout(record.watchdog.no_progress_timeout_seconds)
+            );
+            remedy(staying(judge(case(Some(Ending::named(&hang.kind)), message), finding, record, shape)), "", "")
+        }
+        Trigger::Cause(_) | Trigger::ProgramFailed => {
+            let case = Case { action: None, ..case(None, "The program failed".into()) };
+            remedy(staying(judge(case, finding, record, shape)), "ProgramFailed", "the program failed")
+        }
+        Trigger::NodeLost(pods) => {
+            let message = format!(
+                "A node was lost for longer than lost-node-timeout ({})",
+                timeout(record.watchdog.lost_node_timeout_seconds)
+            );
+            let case = case(Some(Ending::NodeLost), message);
+            let is_excused = case.action.is_none() && (shape.failure.is_none() || record.watchdog.by_cause);
+            let decision = match lost_node::is_needed(record, family, pods) {
+                false => (Scope::GiveUp, Cost::Free),
+                true if is_excused && record.free_restarts < MAX_FREE_RESTARTS => (Scope::RecreateAll, Cost::Excused),
+                true => judge(case, None, record, shape),
+            };
+            let node = pods.first().and_then(|pod| pod.node.clone());
+            let cause = format!("node {} stopped answering", node.as_deref().unwrap_or_default());
+            let lost = pods.iter().map(|pod| (pod.uid.clone(), pod.node.clone())).collect();
+            Remedy { node, lost, ..remedy(decision, &Kind::NodeLost.to_string(), &cause) }
+        }
     }
 }
 
-fn first_match<'a>(rule: &FailureRule, triggers: &[Trigger<'a>]) -> Option<Trigger<'a>> {
-    let allows = |list: &[String], value: &String| list.is_empty() || list.contains(value);
-    let mut candidates = triggers.iter().copied().filter(|Trigger::JobFailed(job, ending)| {
-        allows(&rule.on_job_failure_reasons, &ending.reason)
-            && allows(&rule.target_replicated_jobs, &job.replicated_job)
+fn judge(case: Case, finding: Option<&Finding>, record: &Record, shape: &Shape) -> (Scope, Cost) {
+    let Case { action, job, ending, message, time } = case;
+    let fail =
+        |ending, message: &str| (Scope::Fail(Finish::failed(ending, redact::message(message), time)), Cost::Free);
+    let one_job = || job.clone().map_or(Scope::RecreateAll, Scope::RecreateJob);
+    let scope = match action {
+        Some(FailureAction::FailJobSet) => {
+            return fail(ending.unwrap_or(Ending::FailJobSetFailurePolicyAction), &message);
+        }
+        Some(FailureAction::RestartJobSetAndIgnoreMaxRestarts) => return (Scope::RecreateAll, Cost::Free),
+        Some(FailureAction::RestartJobAndIgnoreMaxRestarts) => return (one_job(), Cost::Free),
+        Some(FailureAction::RestartJob) => one_job(),
+        None if finding.is_some_and(|it| by_cause::is_excused(record, it)) => {
+            return (Scope::RecreateAll, Cost::Excused);
+        }
+        None if finding.is_some_and(|it| by_cause::is_repeated(record, it)) => {
+            return fail(
+                Ending::RepeatedException,
+                "It was raised twice with no progress between, so it is not tried again",
+            );
+        }
+        Some(FailureAction::RestartJobSet) | None => Scope::RecreateAll,
+    };
+    match &shape.failure {
+        None => fail(ending.unwrap_or(Ending::FailedJobs), &message),
+        Some(policy) if i64::from(record.restarts) < policy.max_restarts.unwrap_or(0).into() => (scope, Cost::Counted),
+        Some(_) => fail(
+            ending.unwrap_or(Ending::ReachedMaxRestarts),
+            &format!("No restart is left after {}. {message}", record.restarts),
+        ),
+    }
+}
+
+/// A node that was lost, or that has been blamed before, is kept off. A restart in place would stay on it.
+fn would_avoid(record: &Record, finding: &Finding) -> bool {
+    finding.kind() == Kind::NodeLost || by_cause::suspect(finding).is_some_and(|node| record.was_blamed(node))
+}
+
+/// The first rule that matches any of them decides.
+fn of_failed_jobs(shape: &Shape, failed: &[(&SeenJob, &JobEnding)], now: Timestamp) -> Case {
+    let matched = shape.rules().find_map(|rule| Some((rule.action, first_match(rule, failed)?)));
+    let blamed = matched.map(|(_, blamed)| blamed).or(failed.first().copied());
+    let tell = |(job, ending): (&SeenJob, &JobEnding)| {
+        format!("Job {} failed: {} ({})", job.name, ending.message, ending.reason)
+    };
+    Case {
+        action: matched.map(|(action, _)| action),
+        job: blamed.map(|(job, _)| job.name.clone()),
+        ending: None,
+        message: blamed.map(tell).unwrap_or_default(),
+        time: blamed.map_or(now, |(_, ending)| ending.time),
+    }
+}
+
+fn first_match<'a>(
+    rule: &FailureRule,
+    failed: &[(&'a SeenJob, &'a JobEnding)],
+) -> Option<(&'a SeenJob, &'a JobEnding)> {
+    let reasons = &rule.on_job_failure_reasons;
+    let mut candidates = failed.iter().copied().filter(|(job, ending)| {
+        (reasons.is_empty() || reasons.contains(&ending.reason)) && rule.targets(&job.replicated_job)
     });
     if rule.on_job_failure_message_patterns.is_empty() {
         return candidates.next();
@@ -74,81 +220,14 @@ fn first_match<'a>(rule: &FailureRule, triggers: &[Trigger<'a>]) -> Option<Trigg
         rule.on_job_failure_message_patterns.iter().filter_map(|it| jobset::pattern(it).ok()).collect();
     candidates
         .take(MAX_MATCHED_JOBS)
-        .find(|Trigger::JobFailed(_, ending)| patterns.iter().any(|pattern| pattern.is_match(&ending.message)))
+        .find(|(_, ending)| patterns.iter().any(|pattern| pattern.is_match(&ending.message)))
 }
 
-impl Trigger<'_> {
-    fn fail(self, ending: Ending, preface: &str) -> Scope {
-        let Self::JobFailed(job, JobEnding { message, reason, time, .. }) = self;
-        let message = redact::message(&format!("{preface}Job {} failed: {message} ({reason})", job.name));
-        Scope::Fail(Finish::failed(ending, message, *time))
-    }
+fn is_catch_all(rule: &FailureRule, replicated_job: &str) -> bool {
+    rule.on_job_failure_reasons.is_empty()
+        && rule.on_job_failure_message_patterns.is_empty()
+        && rule.targets(replicated_job)
 }
 
 #[cfg(test)]
-mod tests {
-    use serde_json::{Value, json};
-
-    use super::*;
-    use crate::lifecycle::scenario::{Scenario, failed, running};
-
-    /// `side` fails first, and `node` a second later. Both ran out of retries.
-    fn decision(policy: Value, restarts: u32) -> String {
-        let scenario = Scenario::new().failure_policy(policy).job(failed("node", 9)).job(failed("side", 8));
-        let inputs = scenario.inputs();
-        match decide(inputs.family, &Record { restarts, ..scenario.record() }, inputs.shape().unwrap()).unwrap() {
-            Scope::Fail(finish) => format!("{}: {}", finish.ending, finish.message),
-            Scope::RecreateAll { counted } => format!("restart, counted: {counted}"),
-        }
-    }
-
-    #[test]
-    fn without_a_rule_the_job_restarts_for_as_long_as_it_may() {
-        let cases = [
-            (Value::Null, 0, "FailedJobs: Job mnist-side-0 failed: too many retries (BackoffLimitExceeded)"),
-            (json!({}), 0, "ReachedMaxRestarts: No restart is left after 0. Job mnist-side-0 failed"),
-            (json!({"maxRestarts": 2}), 1, "restart, counted: true"),
-            (json!({"maxRestarts": 2}), 2, "ReachedMaxRestarts: No restart is left after 2. Job mnist-side-0 failed"),
-        ];
-        for (policy, restarts, expected) in cases {
-            let said = decision(policy, restarts);
-            assert!(said.starts_with(expected), "{said}");
-        }
-    }
-
-    #[test]
-    fn a_rule_matches_if_all_that_it_lists_does() {
-        let cases = [
-            (json!({}), Some("side")),
-            (json!({"targetReplicatedJobs": ["node"]}), Some("node")),
-            (json!({"targetReplicatedJobs": ["other"]}), None),
-            (json!({"onJobFailureReasons": ["DeadlineExceeded", "BackoffLimitExceeded"]}), Some("side")),
-            (json!({"onJobFailureReasons": ["DeadlineExceeded"], "targetReplicatedJobs": ["node"]}), None),
-            (json!({"onJobFailureMessagePatterns": ["^never$", "many ret.ies"]}), Some("side")),
-            (json!({"onJobFailureMessagePatterns": ["many"], "targetReplicatedJobs": ["node"]}), Some("node")),
-            (json!({"onJobFailureMessagePatterns": ["^many"]}), None),
-        ];
-        for (mut rule, culprit) in cases {
-            (rule["name"], rule["action"]) = (json!("r"), json!("FailJobSet"));
-            let expected = culprit.map(|name| format!("FailJobSetFailurePolicyAction: Job mnist-{name}-0"));
-            let said = decision(json!({"maxRestarts": 1, "rules": [rule]}), 0);
-            assert!(said.starts_with(expected.as_deref().unwrap_or("restart, counted: true")), "{rule}: {said}");
-        }
-    }
-
-    #[test]
-    fn the_first_rule_to_match_any_job_decides() {
-        let free =
-            json!({"name": "a", "action": "RestartJobSetAndIgnoreMaxRestarts", "targetReplicatedJobs": ["node"]});
-        let counted = json!({"name": "b", "action": "RestartJobSet"});
-        assert_eq!(decision(json!({"rules": [free, counted]}), 5), "restart, counted: false");
-        assert!(decision(json!({"rules": [counted, free]}), 5).starts_with("ReachedMaxRestarts"));
-    }
-
-    #[test]
-    fn only_a_failed_job_of_the_current_attempt_calls_for_a_recovery() {
-        let scenario = Scenario::new().job(running("node")).job(SeenJob { attempt: 1, ..failed("side", 8) });
-        let inputs = scenario.inputs();
-        assert_eq!(decide(inputs.family, &Record::default(), inputs.shape().unwrap()), None);
-    }
-}
+mod tests;

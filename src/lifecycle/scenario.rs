@@ -13,7 +13,7 @@ use super::{
     shape::{GroupShape, Shape},
 };
 use crate::{
-    api::{problem::Problem, record::Record, seen_train_job::SeenTrainJob},
+    api::{problem::Problem, record::Record, seen_train_job::SeenTrainJob, watchdog::Resolved},
     observed::{
         family::Family,
         job::{JobEnding, SeenJob},
@@ -29,6 +29,7 @@ pub struct Scenario {
     pub has_service: bool,
     pub may_have_pod_group: bool,
     pub acknowledged: bool,
+    pub hearing_since: Option<i64>,
     pub seconds: i64,
 }
 
@@ -37,8 +38,17 @@ impl Scenario {
         let family = Family { train_job: Arc::new(train_job(json!({}))), ..Family::default() };
         let readiness = Readiness::Ready(Shape { has_service: true, ..Shape::default() });
         let (refusal, seconds) = (None, 10);
-        Self { family, readiness, refusal, has_service: true, may_have_pod_group: true, acknowledged: false, seconds }
-            .group("node", 1, json!([]))
+        Self {
+            family,
+            readiness,
+            refusal,
+            has_service: true,
+            may_have_pod_group: true,
+            acknowledged: false,
+            hearing_since: None,
+            seconds,
+        }
+        .group("node", 1, json!([]))
     }
 
     pub fn with(mut self, change: impl FnOnce(&mut Self)) -> Self {
@@ -127,12 +137,16 @@ impl Scenario {
     }
 
     pub fn inputs(&self) -> Inputs<'_> {
+        let mut watchdog = Resolved::default();
+        watchdog.overlay_annotations("the job", &self.family.train_job.annotations);
         Inputs {
             family: &self.family,
             readiness: &self.readiness,
             refusal: self.refusal.as_ref(),
             origin: None,
             warnings: &[],
+            watchdog,
+            hearing_since: self.hearing_since.map(at),
             has_service: self.has_service,
             may_have_pod_group: self.may_have_pod_group,
             acknowledged: self.acknowledged,
@@ -160,6 +174,9 @@ impl Scenario {
             Action::SuspendJob(job) => format!("suspend {}", job.replicated_job),
             Action::ResumeJob(job) => format!("resume {}", job.replicated_job),
             Action::DeleteJob(job) => format!("delete {}", job.replicated_job),
+            Action::DeletePod { pod, force } => {
+                format!("delete pod {}{}", pod.rank, if *force { " by force" } else { "" })
+            }
             Action::DeletePodGroup(_) => "delete gang".into(),
             Action::Release(claims) => format!("release {claims:?}"),
         };

@@ -1,6 +1,6 @@
 //! The little of a job's spec and runtime that its lifecycle depends on. Templates are rendered only to create a Job.
 
-use crate::api::jobset::{Dependency, FailurePolicy, SuccessPolicy};
+use crate::api::jobset::{Dependency, FailurePolicy, FailureRule, RestartStrategy, SuccessPolicy};
 
 #[derive(Clone, Debug, Default)]
 pub struct Shape {
@@ -13,6 +13,21 @@ pub struct Shape {
     pub claims: Vec<String>,
     /// The API version of its PodGroup.
     pub pod_group: Option<&'static str>,
+}
+
+impl Shape {
+    pub(crate) fn rules(&self) -> impl Iterator<Item = &FailureRule> {
+        self.failure.iter().flat_map(|policy| &policy.rules)
+    }
+
+    /// Whether a rule may yet match, once one of the replicated job's Jobs has failed.
+    pub(crate) fn has_rule_for(&self, replicated_job: &str) -> bool {
+        self.rules().any(|rule| rule.targets(replicated_job))
+    }
+
+    pub(crate) fn restarts_in_place(&self) -> bool {
+        self.failure.as_ref().is_some_and(|policy| policy.restart_strategy == RestartStrategy::InPlaceRestart)
+    }
 }
 
 /// One replicated job.

@@ -4,8 +4,8 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::{
     inputs::{Finish, Inputs, Readiness},
-    recovery::{self, Scope},
-    success,
+    recovery::{self, Remedy, Scope},
+    success, triggers,
 };
 use crate::api::{
     reason::{Ending, Obstacle},
@@ -18,14 +18,12 @@ use crate::api::{
 pub enum Transition {
     Suspend,
     Resume,
-    /// Every Job is made anew. `counted` says whether that uses up one of `maxRestarts`.
-    Restart {
-        counted: bool,
-    },
+    Recover(Box<Remedy>),
     Finish(Finish),
 }
 
-/// In order of precedence: an end that others decided, failure, success, the deadline, a restart, and suspension.
+/// In order of precedence: an end that others decided, failure, success, the deadline, a restart after a
+/// failure, suspension, and a recovery that the user has asked for.
 pub fn next(record: &Record, inputs: &Inputs) -> Option<Transition> {
     if record.state.is_final() {
         return None;
@@ -35,13 +33,16 @@ pub fn next(record: &Record, inputs: &Inputs) -> Option<Transition> {
     }
     let Inputs { family, now, .. } = *inputs;
     let overdue = || past_deadline(record, inputs.job(), now).map(Transition::Finish);
-    match inputs.shape().and_then(|shape| recovery::decide(family, record, shape)) {
-        Some(Scope::Fail(finish)) => Some(Transition::Finish(finish)),
-        Some(Scope::RecreateAll { counted }) => overdue().or(Some(Transition::Restart { counted })),
-        None => {
-            let succeeded = inputs.shape().and_then(|shape| success::decide(family, record, shape, now));
-            succeeded.map(Transition::Finish).or_else(overdue).or_else(|| suspension(record, inputs.job()))
-        }
+    let Some(shape) = inputs.shape() else { return overdue().or_else(|| suspension(record, inputs.job())) };
+    let remedy = |trigger| Box::new(recovery::decide(&trigger, record, shape, inputs));
+    match triggers::failure(record, family).map(remedy) {
+        Some(remedy) if matches!(remedy.scope, Scope::Fail(_)) => Some(Transition::Recover(remedy)),
+        Some(remedy) => overdue().or(Some(Transition::Recover(remedy))),
+        None => success::decide(family, record, shape, now)
+            .map(Transition::Finish)
+            .or_else(overdue)
+            .or_else(|| suspension(record, inputs.job()))
+            .or_else(|| triggers::trouble(record, shape, inputs).map(remedy).map(Transition::Recover)),
     }
 }
 
@@ -103,10 +104,15 @@ mod tests {
     };
 
     fn name(scenario: &Scenario) -> String {
+        let ended = |finish: Finish| {
+            format!("{} {} at {}", finish.state, finish.ending, finish.time.as_second() - at(0).as_second())
+        };
         match next(&scenario.record(), &scenario.inputs()) {
-            Some(Transition::Finish(finish)) => {
-                format!("{} {} at {}", finish.state, finish.ending, finish.time.as_second() - at(0).as_second())
-            }
+            Some(Transition::Finish(finish)) => ended(finish),
+            Some(Transition::Recover(remedy)) => match remedy.scope {
+                Scope::Fail(finish) => ended(finish),
+                scope => format!("{scope:?}, {:?}", remedy.cost),
+            },
             other => other.map(|transition| format!("{transition:?}")).unwrap_or_default(),
         }
     }
@@ -122,7 +128,7 @@ mod tests {
             (Scenario::new().job(succeeded("node", 8)).suspend(true), "Complete AllJobsCompleted at 8"),
             (Scenario::new().job(succeeded("node", 8)).deadline(5), "Complete AllJobsCompleted at 8"),
             (Scenario::new().job(failed("node", 8)).deadline(5), "Failed FailedJobs at 8"),
-            (restarts().job(failed("node", 8)).suspend(true), "Restart { counted: true }"),
+            (restarts().job(failed("node", 8)).suspend(true), "RecreateAll, Counted"),
             (restarts().job(failed("node", 8)).deadline(5), "Failed DeadlineExceeded at 5"),
             (Scenario::new().job(failed("node", 8)).stored(), ""),
         ];

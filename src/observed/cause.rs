@@ -6,7 +6,7 @@ use jiff::Timestamp;
 
 use super::{
     job::SeenJob,
-    pod::{Run, SeenPod},
+    pod::{Run, SeenContainer, SeenPod},
 };
 use crate::api::{
     reason::Cause,
@@ -17,11 +17,33 @@ use crate::api::{
 /// What keeps a pod from starting.
 pub fn stall(pod: &SeenPod) -> Option<Stall> {
     let (reason, message) = match (&pod.unschedulable, pod.scheduled) {
-        (Some(message), None) => (Cause::Unschedulable, message.clone()),
+        // Most gates are lifted in a moment, so it takes a clock to call one a stall.
+        (Some(_), None) if is_gated(pod) => return None,
+        (Some(message), None) if pod.unschedulable_reason.is_empty() => (Cause::Unschedulable, message.clone()),
+        (Some(message), None) => (Cause::named(&pod.unschedulable_reason), message.clone()),
         _ => container_stall(pod).or_else(|| sandbox_stall(pod))?,
     };
+    Some(stall_of(pod, &reason, &message))
+}
+
+pub(crate) fn stall_of(pod: &SeenPod, cause: &Cause, message: &str) -> Stall {
     let (replicated_job, pod) = (pod.replicated_job.clone(), Some(pod.name.clone()));
-    Some(Stall { replicated_job, pod, reason: reason.to_string(), message: redact::message(&message) })
+    Stall { replicated_job, pod, reason: cause.to_string(), message: redact::message(message) }
+}
+
+pub(crate) fn is_gated(pod: &SeenPod) -> bool {
+    pod.scheduled.is_none() && Cause::named(&pod.unschedulable_reason) == Cause::SchedulingGated
+}
+
+/// The kubelet's or the runtime's words, less the command or hook that they may quote.
+pub(crate) fn without_command(message: &str) -> String {
+    let between = |open, close| message.split_once(open)?.1.split_once(close).map(|(quoted, _)| quoted);
+    let quoted = [between("exec: \"", "\""), between("([", "])")].into_iter().flatten().filter(|it| it.len() > 1);
+    quoted.fold(message.into(), |message: String, command| {
+        [("\"", "\""), ("stat ", ":"), ("([", "])")].iter().fold(message, |message, (open, close)| {
+            message.replace(&format!("{open}{command}{close}"), &format!("{open}the command{close}"))
+        })
+    })
 }
 
 fn container_stall(pod: &SeenPod) -> Option<(Cause, String)> {
@@ -32,12 +54,12 @@ fn container_stall(pod: &SeenPod) -> Option<(Cause, String)> {
             "ErrImagePull" | "ImagePullBackOff" | "InvalidImageName" | "ErrImageNeverPull" => {
                 Some((Cause::ErrImagePull, format!("cannot pull image {}: {}", container.image, waiting.message)))
             }
-            reason @ "CreateContainerConfigError" => Some((Cause::named(reason), waiting.message.clone())),
-            // This one's message can quote the command.
-            reason @ "CreateContainerError" => {
-                Some((Cause::named(reason), format!("cannot create container {}", container.name)))
+            // The last is a finding of its own.
+            "" | "ContainerCreating" | "PodInitializing" | "CrashLoopBackOff" => None,
+            reason => {
+                let words = without_command(&waiting.message);
+                Some((Cause::named(reason), format!("container {}: {words}", container.name)))
             }
-            _ => None,
         }
     })
 }
@@ -78,20 +100,36 @@ pub fn failure(pod: &SeenPod) -> Option<Failure> {
         exit_code: None,
         tied_with: Vec::new(),
     };
-    // A pod that is evicted or deleted may take its time to exit, while its peers fail at once.
-    let struck = match &pod.disruption {
-        Some(disruption) => {
-            disruption.time.or(pod.deletion_requested).map(|time| failure(time, Cause::named(&disruption.reason)))
-        }
-        None => pod.deletion_requested.filter(|at| was_running(pod, *at)).map(|time| failure(time, Cause::Deleted)),
-    };
-    let runs = pod.all_containers().flat_map(|container| container.runs.iter().map(move |run| (container, run)));
-    let exits = runs.filter_map(|(container, run)| {
-        let failure = failure(run.finished.or(run.started)?, of_run(pod, run)?);
+    let struck = blow(pod).map(|(time, cause)| failure(time, cause));
+    let exits = failed_runs(pod).filter_map(|(container, run, cause)| {
+        let failure = failure(run.finished.or(run.started)?, cause);
         Some(Failure { container: Some(container.name.clone()), exit_code: run.exit_code, ..failure })
     });
-    let rejected = || Some(failure(pod.scheduled?, Cause::named(&pod.disruption.as_ref()?.reason)));
-    exits.chain(struck).min_by_key(|failure| failure.time).or_else(rejected)
+    exits.chain(struck).min_by_key(|failure| failure.time)
+}
+
+/// When and how the pod was struck from outside. It may take its time to exit, while its peers fail at once.
+pub(crate) fn blow(pod: &SeenPod) -> Option<(Timestamp, Cause)> {
+    let Some(disruption) = &pod.disruption else {
+        return pod.deletion_requested.filter(|at| was_running(pod, *at)).map(|time| (time, Cause::Deleted));
+    };
+    let exited = || pod.containers.iter().filter_map(|container| container.runs.last()?.finished).min();
+    Some((
+        disruption.time.or(pod.deletion_requested).or_else(exited).or(pod.scheduled)?,
+        Cause::named(&disruption.reason),
+    ))
+}
+
+/// The runs that failed, and why. A sidecar that is stopped because the pod's work is done has not failed.
+pub(crate) fn failed_runs(pod: &SeenPod) -> impl Iterator<Item = (&SeenContainer, &Run, Cause)> {
+    let ends: Option<Vec<_>> = pod.containers.iter().map(|container| container.runs.last()?.finished).collect();
+    let done = ends.and_then(|ends| ends.into_iter().max());
+    let runs = pod.all_containers().flat_map(|container| container.runs.iter().map(move |run| (container, run)));
+    runs.filter_map(move |(container, run)| {
+        let is_sidecar = pod.sidecars.iter().any(|sidecar| sidecar.name == container.name);
+        let was_dismissed = is_sidecar && done.is_some() && run.finished >= done;
+        Some((container, run, of_run(pod, run).filter(|_| !was_dismissed)?))
+    })
 }
 
 /// Whether the pods that we know of account for how a Job ended.
@@ -108,7 +146,7 @@ fn was_running(pod: &SeenPod, at: Timestamp) -> bool {
 
 impl fmt::Display for Failure {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "pod {} (rank {}", self.pod, self.rank)?;
+        write!(f, "pod {} (node rank {}", self.pod, self.rank)?;
         if let Some(node) = &self.node {
             write!(f, ", node {node}")?;
         }

@@ -25,9 +25,13 @@ impl SeenEvent {
     /// Field selectors that between them cover the Events that we read. `Pulling` shows that an obstacle has passed.
     pub const SELECTORS: [&str; 3] = ["reason=Pulling", "reason=Pulled", "type=Warning"];
 
-    /// A missing volume or network shows nowhere but in these Events.
+    /// A missing volume, device or network shows nowhere but in these Events.
     pub fn is_obstacle(&self) -> bool {
-        matches!(self.reason.as_str(), "FailedMount" | "FailedAttachVolume" | "FailedCreatePodSandBox")
+        match self.reason.as_str() {
+            // The pod's status has the first three, and the last holds nothing up by itself.
+            "Failed" | "FailedCreate" | "FailedScheduling" | "FailedToRetrieveImagePullSecret" => false,
+            reason => reason.starts_with("Failed") || reason == "NetworkNotReady",
+        }
     }
 
     /// When the pull that a `Pulled` Event reports began and ended.

@@ -4,6 +4,8 @@ use std::sync::Arc;
 
 use super::{heartbeat::Heard, job::SeenJob, pod::SeenPod};
 use crate::api::{
+    finding::PodSlot,
+    jobset::job_name,
     record::{Record, RunPeriod, Wait},
     redact,
     seen_train_job::SeenTrainJob,
@@ -36,6 +38,16 @@ impl Family {
         Self { train_job, jobs, pods, heartbeats: Vec::new() }
     }
 
+    /// The Job of this TrainJob's that made the pod. Its labels alone would prove nothing.
+    pub(crate) fn job_of(&self, pod: &SeenPod) -> Option<&SeenJob> {
+        self.jobs.iter().map(AsRef::as_ref).find(|job| job.uid == pod.job_uid)
+    }
+
+    /// The name of the Job that fills the slot.
+    pub(crate) fn job_name(&self, slot: &PodSlot) -> String {
+        job_name(&self.train_job.key.name, &slot.replicated_job, slot.job_index.try_into().unwrap_or(i32::MAX))
+    }
+
     pub(crate) fn has_running_job(&self) -> bool {
         self.jobs.iter().any(|job| !job.suspended && !job.is_over())
     }
@@ -54,6 +66,21 @@ impl Record {
         pods.retain(|pod| self.period_of(pod).is_some_and(|own| own.index == period.index));
         pods.sort_by_key(|pod| (pod.job_index, pod.rank, pod.created, &pod.name));
         pods
+    }
+
+    /// The pods of the open run period, but for those of a Job that has since been restarted by itself.
+    pub(crate) fn current_pods<'a>(&self, family: &'a Family) -> Vec<&'a SeenPod> {
+        let mut pods = self.open_period().map(|period| self.pods_of(period, family)).unwrap_or_default();
+        if !self.job_restarts.is_empty() {
+            let restarts = |pod: &SeenPod| self.job_restarts.get(&family.job_name(&pod.slot())).copied();
+            pods.retain(|pod| restarts(pod).is_none_or(|restarts| pod.job_restarts >= restarts));
+        }
+        pods
+    }
+
+    /// Whether the Job is of the current attempt, and has not been restarted by itself since.
+    pub(crate) fn is_current(&self, job: &SeenJob) -> bool {
+        job.attempt == self.attempt && self.job_restarts.get(&job.name).is_none_or(|restarts| job.restarts >= *restarts)
     }
 
     /// Why Kueue holds the job now.

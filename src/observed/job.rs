@@ -38,6 +38,14 @@ pub struct SeenJob {
     /// The API server's latest reason for refusing one of its pods.
     pub refusal: Option<String>,
     pub ending: Option<JobEnding>,
+    /// The Job controller has begun to stop its pods, because it ran past its own deadline.
+    pub overdue: bool,
+    /// It fetches a dataset or a model.
+    pub initializer: bool,
+    /// How many pods it is to have at once.
+    pub pods: usize,
+    /// How often it has been restarted by itself.
+    pub restarts: u32,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -126,6 +134,12 @@ impl From<Wire> for SeenJob {
             short_of_pods: status.active + status.succeeded < expected,
             succeeded_pods: status.succeeded.try_into().unwrap_or(0),
             refusal: None,
+            overdue: status.conditions.iter().any(|condition| condition.reason == "DeadlineExceeded"),
+            initializer: [keys::REPLICATED_JOB, keys::ANCESTOR_STEP]
+                .iter()
+                .any(|key| keys::is_initializer(meta.label(key))),
+            pods: expected.try_into().unwrap_or(0),
+            restarts: meta.number(keys::JOB_RESTART_ATTEMPT),
             ending: ending.map(|ending| {
                 let succeeded = ending.kind == "Complete";
                 let if_failed = |text: &String| if succeeded { String::new() } else { text.clone() };

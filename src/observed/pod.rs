@@ -1,6 +1,6 @@
 //! A pod as the cache holds it.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, sync::Arc};
 
 use jiff::{SignedDuration, Timestamp};
 use k8s_openapi::apimachinery::pkg::api::resource::Quantity;
@@ -8,8 +8,12 @@ use serde::Deserialize;
 
 use super::event::SeenEvent;
 use crate::api::{
-    devices, keys,
+    devices,
+    finding::PodSlot,
+    keys,
+    last_words::{Farewell, LastWords},
     object::{Key, Meta, WireCondition, condition},
+    watching::Watching,
 };
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -24,6 +28,8 @@ pub struct SeenPod {
     pub job_uid: String,
     pub replicated_job: String,
     pub attempt: u32,
+    /// How often its Job had been restarted by itself.
+    pub job_restarts: u32,
     pub job_index: u32,
     /// The node rank: its completion index.
     pub rank: u32,
@@ -35,8 +41,22 @@ pub struct SeenPod {
     pub scheduled: Option<Timestamp>,
     /// Why the scheduler has not placed it.
     pub unschedulable: Option<String>,
+    /// The same in a word, such as Unschedulable or SchedulingGated.
+    pub unschedulable_reason: String,
     pub init_containers: Vec<SeenContainer>,
     pub containers: Vec<SeenContainer>,
+    /// Init containers that run for as long as the pod does.
+    pub sidecars: Vec<SeenContainer>,
+    pub watching: Option<Watching>,
+    pub grace_seconds: i64,
+    /// When the node controller gave up hearing from its node.
+    pub node_lost: Option<Timestamp>,
+    /// When the grace period of its deletion ends.
+    pub deletion_due: Option<Timestamp>,
+    /// It is being deleted with no grace period, so only a finalizer keeps it.
+    pub forced: bool,
+    /// Its version when we first saw it fail or be deleted. Versions order what timestamps of whole seconds cannot.
+    pub troubled_at: Option<u64>,
     /// Its phase is Succeeded or Failed.
     pub terminal: bool,
     pub disruption: Option<Disruption>,
@@ -53,6 +73,7 @@ pub struct SeenContainer {
     pub waiting: Option<Waiting>,
     /// The previous run and the current one, as far as they exist.
     pub runs: Vec<Run>,
+    pub memory_limit: Option<String>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -69,6 +90,8 @@ pub struct Run {
     pub finished: Option<Timestamp>,
     pub exit_code: Option<i32>,
     pub reason: String,
+    /// Its termination message.
+    pub farewell: Option<Arc<Farewell>>,
 }
 
 /// Something outside the pod's containers ended it.
@@ -76,6 +99,17 @@ pub struct Run {
 pub struct Disruption {
     pub reason: String,
     pub time: Option<Timestamp>,
+    pub message: String,
+}
+
+impl Run {
+    pub(crate) fn last_words(&self) -> Option<&LastWords> {
+        self.farewell.as_ref()?.last_words.as_ref()
+    }
+
+    pub(crate) fn has_failed(&self) -> bool {
+        self.exit_code.is_some_and(|code| code != 0)
+    }
 }
 
 impl SeenPod {
@@ -90,6 +124,10 @@ impl SeenPod {
         self.events.clone_from(&earlier.events);
         // The kubelet's closing delete moves the deletion's timestamp on to that moment.
         self.deletion_requested = earlier.deletion_requested.or(self.deletion_requested);
+        self.deletion_due = earlier.deletion_due.or(self.deletion_due);
+        if self.restarts() == earlier.restarts() {
+            self.troubled_at = earlier.troubled_at.or(self.troubled_at);
+        }
     }
 
     pub fn has_ended(&self) -> bool {
@@ -97,7 +135,27 @@ impl SeenPod {
     }
 
     pub fn all_containers(&self) -> impl Iterator<Item = &SeenContainer> {
-        self.init_containers.iter().chain(&self.containers)
+        self.init_containers.iter().chain(&self.containers).chain(&self.sidecars)
+    }
+
+    /// The container that does the pod's work.
+    pub(crate) fn main_container(&self) -> Option<&SeenContainer> {
+        let is_main =
+            |container: &&SeenContainer| container.name == keys::NODE || container.name == self.replicated_job;
+        self.containers.iter().find(is_main).or(self.containers.first().filter(|_| self.containers.len() == 1))
+    }
+
+    /// It has not ended, and nobody has asked it to.
+    pub(crate) fn is_live(&self) -> bool {
+        !self.has_ended() && self.deletion_requested.is_none()
+    }
+
+    pub(crate) fn slot(&self) -> PodSlot {
+        PodSlot { replicated_job: self.replicated_job.clone(), job_index: self.job_index, node_rank: self.rank }
+    }
+
+    fn restarts(&self) -> Option<u32> {
+        self.all_containers().filter_map(|container| Some(container.runs.last()?.restart)).max()
     }
 
     /// The name that the Kubeflow SDK gives this pod's step.
@@ -128,6 +186,7 @@ struct Spec {
     init_containers: Vec<Container>,
     containers: Vec<Container>,
     volumes: Vec<Volume>,
+    termination_grace_period_seconds: i64,
 }
 
 #[derive(Deserialize)]
@@ -155,6 +214,7 @@ struct Resources {
 struct Status {
     phase: String,
     reason: String,
+    message: String,
     conditions: Vec<WireCondition>,
     init_container_statuses: Vec<ContainerStatus>,
     container_statuses: Vec<ContainerStatus>,
@@ -184,6 +244,7 @@ struct WireRun {
     finished_at: Option<Timestamp>,
     exit_code: Option<i32>,
     reason: String,
+    message: String,
 }
 
 impl From<Wire> for SeenPod {
@@ -191,15 +252,17 @@ impl From<Wire> for SeenPod {
         let grace = SignedDuration::from_secs(meta.deletion_grace_period_seconds);
         let placed =
             condition(&status.conditions, "PodScheduled", "True").and_then(|placed| placed.last_transition_time);
-        let unplaced =
-            condition(&status.conditions, "PodScheduled", "False").filter(|why| why.reason == "Unschedulable");
+        let unplaced = condition(&status.conditions, "PodScheduled", "False");
+        let (sidecars, init_containers): (Vec<_>, _) =
+            spec.init_containers.into_iter().partition(|container| container.restart_policy == "Always");
         let replicated_job = meta.label(keys::REPLICATED_JOB).to_owned();
-        Self {
+        let mut pod = Self {
             train_job: meta.train_job(),
             version: meta.version(),
             set_uid: meta.label(keys::JOBSET_UID).into(),
             job_uid: meta.controller_uid(),
             attempt: meta.number(keys::RESTART_ATTEMPT),
+            job_restarts: meta.number(keys::JOB_RESTART_ATTEMPT),
             job_index: meta.number(keys::JOB_INDEX),
             rank: meta.number(keys::COMPLETION_INDEX),
             mpi_worker: replicated_job == keys::NODE && spec.volumes.iter().any(|volume| volume.name == "mpi-ssh-auth"),
@@ -216,18 +279,31 @@ impl From<Wire> for SeenPod {
             terminal: matches!(status.phase.as_str(), "Succeeded" | "Failed"),
             disruption: disruption(&status),
             deletion_requested: meta.deletion_timestamp.and_then(|due| due.checked_sub(grace).ok()),
-            // A sidecar runs for as long as the pod does, so it is no part of initialization.
-            init_containers: containers(
-                spec.init_containers.into_iter().filter(|c| c.restart_policy != "Always"),
-                &status.init_container_statuses,
-            ),
-            containers: containers(spec.containers.into_iter(), &status.container_statuses),
+            unschedulable_reason: unplaced.map(|why| why.reason.clone()).unwrap_or_default(),
+            deletion_due: meta.deletion_timestamp,
+            forced: meta.deletion_timestamp.is_some() && grace.is_zero(),
+            node_lost: node_lost(&status),
+            watching: meta.annotations.get(keys::WATCHING).and_then(|word| word.parse().ok()),
+            grace_seconds: spec.termination_grace_period_seconds,
+            init_containers: containers(init_containers, &status.init_container_statuses),
+            containers: containers(spec.containers, &status.container_statuses),
+            sidecars: containers(sidecars, &status.init_container_statuses),
+            troubled_at: None,
             gone: None,
             events: Vec::new(),
             name: meta.name,
             uid: meta.uid,
-        }
+        };
+        let has_failed = pod.all_containers().flat_map(|container| &container.runs).any(Run::has_failed);
+        pod.troubled_at = (has_failed || !pod.is_live() || pod.disruption.is_some()).then_some(pod.version);
+        pod
     }
+}
+
+/// The node controller marks the pods of a silent node unready, and gives no reason. A kubelet always gives one.
+fn node_lost(status: &Status) -> Option<Timestamp> {
+    condition(&status.conditions, "ContainersReady", "True").filter(|_| status.phase == "Running")?;
+    condition(&status.conditions, "Ready", "False").filter(|unready| unready.reason.is_empty())?.last_transition_time
 }
 
 fn disruption(status: &Status) -> Option<Disruption> {
@@ -240,20 +316,26 @@ fn disruption(status: &Status) -> Option<Disruption> {
         None => return None,
     };
     let reason = if reason == "Preempting" { "Preempted" } else { reason };
-    Some(Disruption { reason: reason.into(), time: target.and_then(|target| target.last_transition_time) })
+    let message = target.filter(|_| status.message.is_empty()).map_or(&status.message, |target| &target.message);
+    Some(Disruption {
+        reason: reason.into(),
+        time: target.and_then(|target| target.last_transition_time),
+        message: message.clone(),
+    })
 }
 
-fn containers(specs: impl Iterator<Item = Container>, statuses: &[ContainerStatus]) -> Vec<SeenContainer> {
+fn containers(specs: Vec<Container>, statuses: &[ContainerStatus]) -> Vec<SeenContainer> {
     let seen = |spec: Container| {
         let status = statuses.iter().find(|status| status.name == spec.name);
         SeenContainer {
             waiting: status.and_then(|status| status.state.waiting.clone()),
             runs: status.map(runs).unwrap_or_default(),
+            memory_limit: spec.resources.limits.get("memory").map(|limit| limit.0.clone()),
             name: spec.name,
             image: spec.image,
         }
     };
-    specs.map(seen).collect()
+    specs.into_iter().map(seen).collect()
 }
 
 fn runs(status: &ContainerStatus) -> Vec<Run> {
@@ -269,6 +351,7 @@ fn runs(status: &ContainerStatus) -> Vec<Run> {
         finished: real(run.finished_at),
         exit_code: run.exit_code,
         reason: run.reason.clone(),
+        farewell: (!run.message.is_empty()).then(|| Arc::new(Farewell::read(&run.message))),
     };
     previous.into_iter().chain(current.map(|run| (status.restart_count, run))).map(run).collect()
 }

@@ -79,6 +79,13 @@ fn bound(heartbeat: &mut Heartbeat) -> Result<(), Error> {
     cut(&mut heartbeat.ranks, MAX_RANKS).try_for_each(rank)
 }
 
+impl RankReport {
+    /// Whether its numbers are within a heartbeat's bounds. One in a termination message has not been through `parse`.
+    pub(crate) fn is_plausible(&self) -> bool {
+        rank(&mut self.clone()).is_ok()
+    }
+}
+
 fn rank(rank: &mut RankReport) -> Result<(), Error> {
     within("rank", rank.rank < MAX_WORLD_SIZE)?;
     within("worldSize", rank.world_size <= MAX_WORLD_SIZE)?;

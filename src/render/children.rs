@@ -175,9 +175,11 @@ impl Renderer<'_> {
             ("job-key", placement::job_key(&self.job.key.namespace, job_name)),
         ];
         let coordinator = self.workload.coordinator().map(|address| ("coordinator", address));
+        let restarts = self.job.status.record.as_ref().and_then(|record| record.job_restarts.get(job_name));
         entries
             .into_iter()
             .chain(coordinator)
+            .chain(restarts.map(|restarts| ("job-restart-attempt", restarts.to_string())))
             .map(|(key, value)| (format!("jobset.sigs.k8s.io/{key}"), value))
             .collect()
     }

@@ -26,10 +26,16 @@ pub enum Quota {
 }
 
 impl Quota {
+    // A released enum cannot gain variants, and no run period has these numbers.
+    pub(crate) const FINDINGS: Self = Self::Notable(u32::MAX);
+    pub(crate) const RECOVERIES: Self = Self::Notable(u32::MAX - 1);
+
     pub fn spans(self, budget: u32) -> u32 {
         let per_mille: u64 = match self {
             Self::Essential | Self::Frame => 1000,
             Self::Reconcile => 50,
+            Self::FINDINGS => 30,
+            Self::RECOVERIES => 20,
             Self::Live(0) => 300,
             Self::Live(1) => 100,
             Self::Live(period) if period < EARLY => 13,

@@ -23,7 +23,8 @@ impl Ledger {
             let known = |id| self.acknowledged.contains(id) || chosen.contains(id);
             let spent = spent.entry(span.quota).or_default();
             let fits = *spent < span.quota.spans(budget) && self.acknowledged.len() + chosen.len() < ceiling;
-            let attached = span.parent == job_parent || known(&span.parent);
+            // A finding hangs from a span that its rank has sent.
+            let attached = span.parent == job_parent || span.quota == Quota::FINDINGS || known(&span.parent);
             let admitted = !known(&span.id) && (span.quota == Quota::Essential || fits && attached);
             if admitted {
                 *spent += 1;

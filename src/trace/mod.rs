@@ -2,6 +2,7 @@
 
 pub mod budget;
 pub mod context;
+mod finding_spans;
 pub mod ids;
 pub(crate) mod ledger;
 pub mod origin;

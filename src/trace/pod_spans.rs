@@ -14,6 +14,7 @@ use super::{
 };
 use crate::{
     api::{
+        finding::{Finding, Kind},
         reason::{Cause, Ending},
         record::{Origin, Record, RunPeriod},
     },
@@ -114,6 +115,7 @@ impl PodSpans<'_> {
         match (cause::of_run(self.pod, run), self.stopped_by()) {
             (None, _) => span,
             (Some(_), Some(end)) if self.period.until.is_some_and(outlived) => stopped(span, end),
+            (Some(Cause::Deleted), _) if self.was_cleaned_up() => span.with("traintrace.stopped_by", "PeerFailed"),
             (Some(cause), _) => span.failed(&cause.to_string(), format!("{cause}, exit code {exit_code}")),
         }
     }
@@ -154,7 +156,20 @@ impl PodSpans<'_> {
     fn stopped_by(&self) -> Option<Ending> {
         let (asked, until) = (self.pod.deletion_requested.or(self.pod.gone)?, self.period.until?);
         let ending = self.period.ending().filter(|_| until.as_second() <= asked.as_second())?;
-        matches!(ending, Ending::Suspended | Ending::AllJobsCompleted | Ending::DeadlineExceeded).then_some(ending)
+        (ending != Ending::Deleted).then_some(ending)
+    }
+
+    /// The Job controller deletes the peers of a pod that has failed for good, and that is no fault of theirs.
+    fn was_cleaned_up(&self) -> bool {
+        let mut causes = self
+            .record
+            .findings
+            .iter()
+            .filter(|it| it.period == self.period.index && it.is_failure() && !it.consequence);
+        let is_own = |finding: &Finding| finding.pod.as_ref() == Some(&self.pod.name);
+        causes.clone().any(|cause| {
+            cause.kind() != Kind::Deleted && cause.until.is_none_or(|until| self.pod.deletion_requested <= Some(until))
+        }) && !causes.any(is_own)
     }
 
     fn id(&self, name: &str, key: impl Display) -> SpanId {

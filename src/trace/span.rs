@@ -13,6 +13,8 @@ pub mod names {
     pub const QUEUED: &str = "trainjob.queued";
     pub const LAUNCH: &str = "trainjob.launch";
     pub const LIFE: &str = "trainjob";
+    pub(crate) const FINDING: &str = "trainjob.finding";
+    pub(crate) const RECOVERY: &str = "trainjob.recovery";
     pub const POD: &str = "pod";
     pub const SCHEDULE: &str = "pod.schedule";
     pub const IMAGE_PULL: &str = "pod.image_pull";

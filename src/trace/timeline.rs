@@ -7,6 +7,7 @@ use opentelemetry::{KeyValue, SpanId};
 
 use super::{
     budget::{self, Quota},
+    finding_spans::FindingSpans,
     ids,
     pod_spans::PodSpans,
     span::{Span, attributes, names},
@@ -58,6 +59,7 @@ pub fn spans(family: &Family, record: &Record, now: Option<Timestamp>) -> Vec<Sp
         );
     }
     spans.extend(refusals(&job.uid, origin, record));
+    spans.extend(FindingSpans { job_uid: &job.uid, origin, record, parent }.build(now));
     // The latest run period goes first, so that it is the early ones that give way if the budget runs out.
     for period in record.stints.iter().rev() {
         for (pod, quota) in traced_pods(record, period, &record.pods_of(period, family)) {
@@ -136,14 +138,18 @@ fn life(family: &Family, record: &Record, parent: SpanId) -> Span {
         .with_some("kubeflow.trainjob.reason", record.reason.clone())
         .with(attributes::ATTEMPT, i64::from(record.attempt))
         .with_some("traintrace.last_pod", totals.last_pod.clone())
+        .with_some("traintrace.goodput", totals.goodput())
         .with("traintrace.idle_gpu_seconds", totals.idle_gpu_seconds())
         .with("traintrace.pods.total", i64::from(totals.pods))
         .with("traintrace.pods.summarised", i64::from(totals.pods_summarised))
         .with("traintrace.reconcile.errors", i64::from(record.errors));
     span.quota = Quota::Essential;
     span.attributes.extend(
-        totals.phases().map(|(phase, seconds)| KeyValue::new(format!("traintrace.time.{phase}_seconds"), seconds)),
+        totals.all_phases().map(|(phase, seconds)| KeyValue::new(format!("traintrace.time.{phase}_seconds"), seconds)),
     );
+    let parts = totals.training.iter().flat_map(|split| split.parts());
+    span.attributes
+        .extend(parts.map(|(part, seconds)| KeyValue::new(format!("traintrace.training.{part}_seconds"), seconds)));
     if let Some(failure) = record.failures.last() {
         span = span
             .with("traintrace.first_failure.pod", failure.pod.clone())

@@ -32,7 +32,7 @@ impl Explain {
         let redraws = self.watch && self.output == Output::Text && std::io::stdout().is_terminal();
         let mut previous: Option<Explanation> = None;
         loop {
-            let explanation = explain_after(lookup, &self.name, previous.as_ref()).await?;
+            let explanation = explain(lookup, &self.name, previous.as_ref()).await?;
             if redraws {
                 print!("{CLEAR_SCREEN}");
             }
@@ -58,12 +58,8 @@ fn gist(job: &Explanation) -> impl PartialEq {
     (job.state, &job.reason, &job.queue, spans, Vec::from_iter(findings), &job.recoveries, job.progress)
 }
 
-pub(super) async fn explain(lookup: &Lookup, name: &str) -> anyhow::Result<Explanation> {
-    explain_after(lookup, name, None).await
-}
-
 /// A failure's lines are fetched once, however long it is watched.
-async fn explain_after(lookup: &Lookup, name: &str, previous: Option<&Explanation>) -> anyhow::Result<Explanation> {
+async fn explain(lookup: &Lookup, name: &str, previous: Option<&Explanation>) -> anyhow::Result<Explanation> {
     let story = lookup.story(name).await?;
     let (parent, family) = (story.parent(), lookup.family(story.job).await?);
     let mut explanation = Explanation::new(&family, story.record, now());

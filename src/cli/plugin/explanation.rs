@@ -79,7 +79,7 @@ impl Explanation {
         let is_unseen = stored.is_none() && job.status == Status::default() && family.jobs.is_empty();
         let record = up_to_date(family, stored, now);
         let totals = record.totals_until(family, now);
-        let stuck: Vec<_> = stalls::current(&record, family).collect();
+        let stuck = stalls::current(&record, family, now);
         let queue = record.current_wait(family);
         let running_seconds = totals.running_millis as f64 / 1e3;
         let verdict = Verdict { record: &record, stuck: &stuck, running_seconds, created: job.created, now };
@@ -118,7 +118,7 @@ impl Explanation {
             first_failure: record.failures.last().cloned(),
             stuck,
             warnings: record.warnings.clone(),
-            time: totals.phases().into_iter().map(|(phase, seconds)| (phase.into(), seconds.into())).collect(),
+            time: totals.all_phases().map(|(phase, seconds)| (phase.into(), seconds.into())).collect(),
             last_pod: totals.last_pod.clone(),
             idle_gpu_seconds: totals.idle_gpu_seconds(),
             pods_summarised: totals.pods_summarised,
@@ -143,11 +143,10 @@ fn up_to_date(family: &Family, stored: Option<Record>, now: Timestamp) -> Record
         return observe::follow(&record, family, false, now);
     }
     if !record.state.is_final() && record.state != State::Blocked {
-        // Findings rest on heartbeats too, which only the operator hears.
-        let findings = record.findings.clone();
-        record.note(family);
+        // The rest of the diagnosis depends on heartbeats, which only the operator hears.
+        record.note_launches(family);
+        record.note_stalls(family, now);
         record.assess(family, now);
-        record.findings = findings;
     }
     record
 }

@@ -76,9 +76,10 @@ impl Entry {
         exporting && origin.map_or(self.has_posted, |origin| origin.is_exported())
     }
 
-    /// Finished, with nothing left to export.
+    /// Finished, with nothing left to export, and no pod left to delete.
     pub(super) fn is_settled(&self, mode: Mode, exporting: bool) -> bool {
         match self.record(mode) {
+            Some(record) if !record.given_up.is_empty() => false,
             Some(record) => record.state.is_final() && (record.delivered || !self.is_traced(mode, exporting)),
             None => self.train_job.as_ref().is_some_and(|job| job.status.outcome().is_some()),
         }

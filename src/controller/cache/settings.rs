@@ -6,6 +6,8 @@ use crate::{
     api::{
         self, FieldError,
         object::{Key, SeenObject},
+        seen_train_job::SeenTrainJob,
+        watchdog::{self, Resolved},
     },
     inject::{self, settings::Policies},
 };
@@ -50,6 +52,21 @@ impl Settings {
         (!item.is_too_large).then(|| item.object.clone())
     }
 
+    /// A job's settings for hangs and recovery. Unlike its tracing, they can be changed while it runs.
+    pub(crate) fn watchdog(&self, job: &SeenTrainJob) -> Resolved {
+        let (mut resolved, (policies, _)) = (Resolved::default(), self.of(&job.key.namespace));
+        for (name, policy) in &policies {
+            policy.iter().for_each(|policy| resolved.overlay_policy(name, policy));
+        }
+        let runtime = match job.runtime.is_cluster_scoped() {
+            true => self.cluster_runtimes.0.get(&Key::new("", &job.runtime.name)),
+            false => self.runtimes.0.get(&Key::new(&job.key.namespace, &job.runtime.name)),
+        };
+        runtime.iter().for_each(|item| resolved.overlay_annotations("the runtime", &item.object.metadata.annotations));
+        resolved.overlay_annotations("the job", &job.annotations);
+        resolved
+    }
+
     /// A namespace's policies, and whether it asks for the OpenTelemetry Operator.
     pub fn of(&self, namespace: &str) -> (Policies, bool) {
         let own = self.policies.0.range(Key::new(namespace, "")..).take_while(|(key, _)| *key.namespace == *namespace);
@@ -69,7 +86,9 @@ impl Settings {
 impl Shelf {
     pub(super) fn insert(&mut self, key: Key, mut object: Arc<SeenObject>) {
         let (is_too_large, lean) = (object.spec().len() > MAX_SPEC_BYTES, Arc::make_mut(&mut object));
-        lean.metadata.annotations.retain(|name, _| name.contains("opentelemetry.io/"));
+        lean.metadata
+            .annotations
+            .retain(|name, _| name.contains("opentelemetry.io/") || watchdog::name_of(name).is_some());
         if is_too_large {
             lean.drop_spec();
         }

@@ -2,7 +2,6 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use super::MAX_STALLS;
 use crate::{
     api::{
         record::{Origin, Record, State, Wait},
@@ -122,7 +121,7 @@ fn each_way_of_being_stuck_is_noted_once_and_up_to_a_limit() {
     let stalls = |groups: Vec<usize>| {
         groups.into_iter().map(stuck).fold(Scenario::new(), Scenario::pod).stored().record().stalls.len()
     };
-    assert_eq!([stalls(vec![0, 0, 1]), stalls((0..20).collect())], [2, MAX_STALLS]);
+    assert_eq!([stalls(vec![0, 0, 1]), stalls((0..20).collect())], [2, 8]);
 
     let message = Scenario::new().pod(stuck(0)).deadline(5).stored().record().message;
     assert_eq!(

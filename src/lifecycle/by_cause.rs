@@ -1,0 +1,61 @@
+//! What `recovery: by-cause` makes of a finding: the cluster's fault, a bug that will recur, or neither.
+
+use crate::{
+    api::{
+        finding::{Class, Finding, Kind},
+        record::Record,
+    },
+    health::fixes,
+};
+
+/// After this many, a fault of the cluster counts like any other.
+pub const MAX_FREE_RESTARTS: u32 = 100;
+
+/// Whether the setting is on, and has something to say about the finding.
+pub fn is_decisive(record: &Record, finding: &Finding) -> bool {
+    is_excused(record, finding) || is_repeated(record, finding)
+}
+
+/// Whether a restart for it is free.
+pub fn is_excused(record: &Record, finding: &Finding) -> bool {
+    let is_the_clusters = finding.kind() == Kind::Preempted || is_the_nodes(finding);
+    record.watchdog.by_cause && record.free_restarts < MAX_FREE_RESTARTS && is_the_clusters
+}
+
+/// The same exception at the same line as last time, with no progress between.
+pub fn is_repeated(record: &Record, finding: &Finding) -> bool {
+    if !record.watchdog.by_cause
+        || finding.kind() != Kind::Exception
+        || finding.location.is_none()
+        || finding.sidecar
+        || is_the_nodes(finding)
+    {
+        return false;
+    }
+    let is_same = |other: &&Finding| {
+        other.restarted
+            && other.since < finding.since
+            && (&other.error, &other.location) == (&finding.error, &finding.location)
+    };
+    let earlier = record.findings.iter().filter(is_same).map(|other| (other.since, other.step));
+    let last = earlier.chain(finding.previous.map(|previous| (previous.time, previous.step))).max();
+    // Plain PyTorch counts from 0 in each run, so a run that has resumed and saved has got further whatever its step.
+    let runs = record.training.iter().flat_map(|training| training.previous.iter().chain([&training.run]));
+    let saved = runs.filter(|run| run.resumed).filter_map(|run| Some(run.checkpoint?.time)).max();
+    last.is_some_and(|(time, step)| finding.step <= step && saved.is_none_or(|saved| saved < time))
+}
+
+/// The node that a finding speaks against. A bug or a preemption would have happened on any other.
+pub fn suspect(finding: &Finding) -> Option<&String> {
+    let is_suspect = is_the_nodes(finding) || finding.kind() == Kind::Signal || finding.class() == Class::Hang;
+    finding.node.as_ref().filter(|_| is_suspect && !finding.is_on_all_ranks())
+}
+
+fn is_the_nodes(finding: &Finding) -> bool {
+    match finding.kind() {
+        Kind::NodeLost => true,
+        // The kubelet also evicts a pod for exceeding a limit of its own.
+        Kind::Evicted => !finding.detail.contains("limit"),
+        _ => fixes::is_hardware_error(finding),
+    }
+}
