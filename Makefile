@@ -17,7 +17,7 @@ PYTEST := $(VENV)/bin/pytest $(PYTEST_ARGS)
 tool = "$$($(PYTHON) -m harness.tools $(1))"
 
 .NOTPARALLEL:
-.PHONY: help demo down test lint test-unit test-api test-cluster test-frameworks test-kueue test-upstream \
+.PHONY: help demo down test lint test-unit test-api test-cluster test-frameworks test-trainers test-kueue test-upstream \
   test-upgrade chaos fuzz drills bench generate image push archive dist venv cargo
 
 help: ## List the targets
@@ -57,6 +57,9 @@ test-cluster: venv ## Real pods, through Helm and Jaeger (needs root)
 
 test-frameworks: venv ## Two-pod runs of OpenMPI, JAX and XGBoost (needs root)
 	$(PYTEST) tests/cluster -m frameworks
+
+test-trainers: ## What ranks report of Hugging Face, Lightning, DeepSpeed and JAX (downloads distilgpt2)
+	$(MAKE) -C python test-trainers
 
 test-kueue: venv ## Beside a real Kueue, from KUEUE_BIN and KUEUE_SRC (needs root)
 	$(PYTEST) tests/kueue

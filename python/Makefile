@@ -7,10 +7,14 @@ BIN := $(VENV)/bin
 DIST ?= ../dist
 PYTEST_ARGS ?= --numprocesses=3 --dist=loadfile
 
-.PHONY: test lint bench bench-reporter wheel install venv
+.PHONY: test test-trainers lint bench bench-reporter wheel install venv
 
 test: install
 	$(BIN)/pytest $(PYTEST_ARGS)
+
+test-trainers: PYTEST_ARGS =
+test-trainers: venv
+	$(BIN)/pytest $(PYTEST_ARGS) tests/trainers
 
 lint: venv
 	$(BIN)/ruff check .
