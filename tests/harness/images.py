@@ -27,6 +27,7 @@ FRAMEWORKS = (
     "libxgboost=3.4.2=cpu*",
     "python=3.12",
 )
+OLDEST_PYTHON = "python=3.8.20"
 OPEN_MPI = {4: "openmpi=4.1.6", 5: "openmpi=5.0.11"}
 # What conda-forge's programs expect of the system, beyond what the shell needs.
 GLIBC = (
@@ -93,6 +94,34 @@ def open_mpi(version: int) -> Image:
 
 def open_mpi_packages(version: int) -> tuple[str, ...]:
     return (OPEN_MPI[version], "mpi4py=4.1.2", "openssh=10.5p1", "python=3.12")
+
+
+def oldest_python() -> Image:
+    """The oldest Python that we support, with a PYTHONPATH and a sitecustomize of the image's own.
+
+    It has no /bin/sh. A command that wants a shell names /rescue/sh.
+    """
+    prefix = conda_prefix(OLDEST_PYTHON)
+
+    def fill(root: Path) -> None:
+        debian_packages({"busybox": "busybox-static"})
+        run(ROOTFS, root, "/usr/bin/printenv")
+        libraries = next(root.rglob("libc.so.6")).parent
+        for library in GLIBC:
+            shutil.copy("/" / libraries.relative_to(root) / library, libraries)
+        inside = root / prefix.relative_to("/")
+        unneeded = shutil.ignore_patterns("include", "share", "*.a")
+        shutil.copytree(prefix, inside, symlinks=True, ignore=unneeded, copy_function=os.link)
+        trusted = ("-qq", "-f", "--invalidation-mode=unchecked-hash", "-xsite-packages")
+        succeeds(prefix / "bin/python", "-m", "compileall", *trusted, inside / "lib/python3.8")
+        for directory in ("app", "rescue", "workspace"):
+            (root / directory).mkdir()
+        shutil.copy(shutil.which("busybox") or "busybox", root / "rescue/sh")
+        (root / "app/sitecustomize.py").write_text("import sys\nsys.customized_by = 'the image'\n")
+        (root / "app/model.py").write_text("")
+
+    variables = f"ENV PATH={prefix}/bin PYTHONPATH=/app"
+    return _from_scratch("oldest-python", fill, variables, "WORKDIR /workspace")
 
 
 def _python(name: str, packages: tuple[str, ...]) -> Image:
