@@ -43,13 +43,15 @@ class Steps:
         self._in_engine = False
         self._begun = 0  # the `id` of the optimizer whose step is under way
         self._taken = 0
+        self._is_behind = False
 
     def listen(self, process: Process, listener: Callable[[int, bool], object]) -> None:
         self.listeners.append(PATCHES.uncompiled(listener))
         if not self._is_installed:
             self._is_installed = True
             PATCHES.install(process)
-            PATCHES.uncompiled(self._ended)
+            for method in (self.reach, self.catch_up, self._ended):
+                PATCHES.uncompiled(method)
             if hasattr(os, "register_at_fork"):
                 os.register_at_fork(after_in_child=self._reset)
             process.after_import("torch", self._hook_torch)
@@ -64,6 +66,12 @@ class Steps:
                     listener(count, is_first)
                 except Exception as error:
                     PATCHES.complain("steps", error)
+
+    def catch_up(self) -> None:
+        """Ends a step that was taken in compiled code. For the training thread."""
+        if self._is_behind:
+            self._is_behind = False
+            self._ended(self)
 
     def _ended(self, source: object, count: int | None = None) -> None:
         if self.has_framework or self._in_engine:
@@ -92,8 +100,11 @@ class Steps:
             self._begun = id(optimizer)
 
     def _after_step(self, optimizer: object, _args: object, _kwargs: object) -> None:
+        if PATCHES.is_traced():
+            # torch.compile repeats this store each time its code runs, with no break in the graph.
+            self._is_behind = True
         # Where one step calls another, as a subclass's may, only the innermost counts.
-        if not PATCHES.is_traced() and self._begun == id(optimizer):
+        elif self._begun == id(optimizer):
             self._begun = 0
             self._taken += 1
             self._ended(optimizer)

@@ -2,9 +2,19 @@
 
 from __future__ import annotations
 
-from ...patches import Around
+from _thread import get_ident
+
+from ...patches import PATCHES, Around
+from ...steps import STEPS
 from .. import events
 from ..counters import COUNTERS
+
+
+@PATCHES.uncompiled
+def catch_up() -> None:
+    """A compiled optimizer's step ends for us at the next batch, backward pass or save."""
+    if get_ident() == COUNTERS.thread:
+        STEPS.catch_up()
 
 
 def during(activity: int) -> Around:
@@ -23,6 +33,7 @@ def saving(*_: object, **__: object) -> Around:
     """Only the outermost save makes a checkpoint. Another thread's costs the training no time."""
     if COUNTERS.is_within_activity():
         return
+    catch_up()
     step, entered = COUNTERS.step, COUNTERS.enter(events.SAVING)
     try:
         yield

@@ -15,6 +15,7 @@ from .. import board, events
 from ..counters import COUNTERS
 from ..device import DEVICE
 from ..losses import LOSSES
+from .activities import catch_up
 
 
 class Backward:
@@ -31,6 +32,7 @@ class Backward:
         # Activation checkpointing runs one pass within another. A dispatch mode would see us.
         if self._is_running or self._dispatch_modes():
             return
+        catch_up()
         root = tensors[0] if isinstance(tensors, (tuple, list)) and tensors else tensors
         COUNTERS.note(events.BACKWARD)
         if grad_tensors is None and not LOSSES.are_stated:

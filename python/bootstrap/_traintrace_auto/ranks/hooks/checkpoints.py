@@ -11,7 +11,7 @@ from typing import Any
 from ...patches import PATCHES, Around
 from .. import events
 from ..counters import COUNTERS
-from .activities import during, loading, saving
+from .activities import catch_up, during, loading, saving
 
 
 def hook(torch: Any) -> None:
@@ -66,6 +66,7 @@ def _saving_shards(*_: object, **__: object) -> Around | None:
 
 
 def _saving_later(*_: object, **__: object) -> Around:
+    catch_up()
     step, entered = COUNTERS.step, COUNTERS.enter(events.SAVING)
     try:
         response = yield

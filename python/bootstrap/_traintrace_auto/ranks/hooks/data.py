@@ -9,6 +9,7 @@ from ...patches import PATCHES, Around
 from .. import events
 from ..counters import COUNTERS
 from ..member import MEMBER
+from .activities import catch_up
 
 
 def hook(_torch: Any) -> None:
@@ -20,6 +21,7 @@ def hook(_torch: Any) -> None:
 
 def _fetching(source: Any) -> Around:
     """A loader and its iterators share a sampler, which tells them from other loaders."""
+    catch_up()
     if not COUNTERS.enter(events.FETCHING, id(getattr(source, "_index_sampler", None))):
         if not COUNTERS.is_within_activity():  # a thread that fetches ahead
             yield
