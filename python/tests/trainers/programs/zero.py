@@ -1,4 +1,4 @@
-"""Trains with DeepSpeed's ZeRO until step 6, two batches a step, from a checkpoint if there is one."""
+"""Trains with ZeRO until step 6, two batches a step, from a checkpoint if there is one."""
 
 import argparse
 import json
