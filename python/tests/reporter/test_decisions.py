@@ -63,7 +63,7 @@ def operators_limit(name):
     return int(number) << int(shift)
 
 
-@pytest.mark.parametrize("name", ["x", "語" * 160], ids=["many", "long"])
+@pytest.mark.parametrize("name", ["{" * 9, "語" * 160], ids=["objects", "bytes"])
 def test_the_largest_heartbeat_is_one_that_the_operator_takes(name):
     frame = {"file": name, "line": 1, "function": name, "own": False}
     own = {"file": "train.py", "line": 7, "function": "main", "own": True}

@@ -71,16 +71,17 @@ def test_a_failed_program_is_held_and_started_again(container, operator, start, 
     assert list(container.words) == ["report"]
 
 
-def test_waiting_means_that_no_process_is_left(container, operator, start):
+@pytest.mark.parametrize("on_sigterm", ["SIG_IGN", "SIG_DFL"])
+def test_waiting_means_that_no_process_is_left(container, operator, start, on_sigterm):
     program = start(TRAINTRACE_GRACE_SECONDS=1)
-    source = """
+    source = f"""
         subprocess.Popen("trap '' TERM; sleep 999 & echo detached; wait", shell=True,
                          start_new_session=True)
-        signal.signal(signal.SIGTERM, signal.SIG_IGN)
-        print("deaf"); os.kill(os.getpid(), signal.SIGSTOP); time.sleep(999)
+        signal.signal(signal.SIGTERM, signal.{on_sigterm})
+        print("stuck"); os.kill(os.getpid(), signal.SIGSTOP); time.sleep(999)
     """
     act(container, 1, source)
-    program.wait_for("deaf"), program.wait_for("detached")
+    program.wait_for("stuck"), program.wait_for("detached")
     stop(operator, 1)
     left = children(container.first_pid)
     assert [pid for pid in left if open(f"/proc/{pid}/cmdline").read()] == []  # noqa: SIM115
