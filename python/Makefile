@@ -7,7 +7,7 @@ BIN := $(VENV)/bin
 DIST ?= ../dist
 PYTEST_ARGS ?= --numprocesses=3 --dist=loadfile
 
-.PHONY: test test-trainers lint bench bench-reporter wheel install venv
+.PHONY: test test-trainers lint bench bench-reporter bench-steps wheel install venv
 
 test: install
 	$(BIN)/pytest $(PYTEST_ARGS)
@@ -26,6 +26,9 @@ bench: install
 
 bench-reporter: venv
 	PYTHONPATH=tests:../tests $(BIN)/python benches/reporter.py
+
+bench-steps: venv
+	PYTHONPATH=tests:../tests $(BIN)/python benches/steps.py
 
 # The wheel is built from the sdist, which proves both.
 wheel: venv
