@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+import textwrap
 
 import pytest
 
@@ -88,7 +89,10 @@ def test_a_job_that_no_operator_has_seen_says_so(kube, operator, explain):
 def test_many_pods_still_fit_one_screen(kube, kubelet, explain):
     launch(kube, trainjob(nodes=40))
     kubelet.run("train", 40)
-    lines = explain()[0].splitlines()
+    text, data = explain()
+    # Advice is prose, which the terminal may wrap. A row of the waterfall must stay whole.
+    lines = [line for line in text.splitlines() if line not in data["advice"]]
+    lines += [row for line in data["advice"] for row in textwrap.wrap(line, 120)]
     assert len(lines) <= 50 and max(map(len, lines)) <= 120
 
 

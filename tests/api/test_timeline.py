@@ -8,7 +8,7 @@ from harness.kubelet import seconds
 from harness.spans import conflicts, orphans
 from harness.trainjobs import delivered, ended, launch, reach, warnings
 from harness.wait import until
-from harness.workload import fragile_job, record, replicated_job, runtime, trainjob
+from harness.workload import fragile_job, name_of, record, replicated_job, runtime, trainjob
 
 FIRST = "traintrace.first_failure."
 
@@ -26,10 +26,6 @@ def every_trace_is_sound(operator, collector):
             "k8s.namespace.name",
         } <= span.attributes.keys(), span
         assert span.failed == ("error.type" in span.attributes), span
-
-
-def name_of(pod):
-    return pod["metadata"]["name"]
 
 
 def born(pod):
@@ -153,7 +149,8 @@ def test_the_first_rank_to_fail_is_named_though_the_others_are_seen_first(
     operator.thaw()
 
     message = ended(kube, "Failed")["message"]
-    assert all(word in message for word in (name_of(pods[2]), "gpu-2", "rank 2", "OOMKilled"))
+    assert message.startswith(f"Container node of pod {name_of(pods[2])} was OOMKilled")
+    assert "gpu-2" in message and "rank" not in message, "a pod's index is not a rank"
     whole = collector.one("trainjob")
     first = [whole[FIRST + key] for key in ("pod", "node", "rank", "reason", "exit_code")]
     assert first == [name_of(pods[2]), "gpu-2", 2, "OOMKilled", 137]

@@ -21,7 +21,7 @@ CRASH = {
     "location": "train.py:42",
     "step": 30,
     "fix": "Mend the label",
-    "log": 'Traceback (most recent call last):\n  File "train.py", line 42\nValueError: bad label 7',
+    "log": 'Traceback (most recent call last):\n  File "train.py"\nValueError: bad label 7',
     "since": stamp(),
 }
 PEER = {
@@ -79,7 +79,9 @@ def test_a_crash_is_told_with_its_consequence_fix_and_traceback(told):
         "Survived: rank 0 was killed by SIGSEGV (pod demo-node-0-0).",
     ]
     assert data["logs"] == CRASH["log"].splitlines() and "  ValueError: bad label 7" in lines
-    shared = {key: CRASH[key] for key in ("kind", "rank", "pod", "node", "location", "fix", "since")}
+    shared = {
+        key: CRASH[key] for key in ("kind", "rank", "pod", "node", "location", "fix", "since")
+    }
     assert data["findings"][0].items() >= (shared | {"message": SENTENCE, "until": None}).items()
     assert [finding["consequence"] for finding in data["findings"]] == [False, True, False]
     assert row.endswith(f"Exception: {SENTENCE}")

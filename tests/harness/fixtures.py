@@ -5,6 +5,7 @@ operator that it likes, provided that it leaves no TrainJob behind for the next 
 """
 
 import itertools
+import json
 import subprocess
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
@@ -13,7 +14,7 @@ from typing import Any
 
 import pytest
 
-from harness.kube import Kube
+from harness.kube import Kube, Object
 from harness.kubelet import Kubelet
 from harness.nodes import Nodes
 from harness.operator import Operator, clean_env
@@ -132,9 +133,22 @@ def plugin(kube: Kube) -> Callable[..., subprocess.CompletedProcess[str]]:
     return run
 
 
+@pytest.fixture
+def explained(plugin: Callable[..., subprocess.CompletedProcess[str]]) -> Callable[..., Object]:
+    """What `explain -o json` says of a job."""
+
+    def explained(name: str = "train") -> Object:
+        done = plugin("explain", name, "-ojson")
+        assert done.returncode == 0, done.stderr
+        return dict(json.loads(done.stdout))
+
+    return explained
+
+
 __all__ = [
     "bed",
     "collector",
+    "explained",
     "kube",
     "kubelet",
     "new_namespace",

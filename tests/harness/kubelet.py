@@ -26,6 +26,12 @@ def is_live(pod: Object) -> bool:
     return not ended and "deletionTimestamp" not in pod["metadata"]
 
 
+def is_unreachable(pod: Object) -> bool:
+    """The kubelet last said that it was ready, and the node controller has said otherwise since."""
+    conditions = {c["type"]: c["status"] for c in pod["status"].get("conditions", [])}
+    return (conditions.get("ContainersReady"), conditions.get("Ready")) == ("True", "False")
+
+
 def _condition(name: str, true: bool, at: float | None, **fields: Any) -> Object:
     base = {"type": name, "status": str(true), "lastTransitionTime": stamp(at)}
     return base | {"reason": None, "message": None} | fields
@@ -37,10 +43,12 @@ def _status(container: Object, state: Object, **fields: Any) -> Object:
     return base | {"ready": running, "started": running, "restartCount": 0} | fields
 
 
-def _terminated(started: str, code: int, reason: str | None, at: float | None) -> Object:
+def _terminated(
+    started: str, code: int, reason: str | None, at: float | None, said: str = ""
+) -> Object:
     reason = reason or ("Error" if code else "Completed")
     times = {"startedAt": started, "finishedAt": stamp(at)}
-    return {"terminated": {"exitCode": code, "reason": reason} | times}
+    return {"terminated": {"exitCode": code, "reason": reason, "message": said} | times}
 
 
 class Kubelet:
@@ -75,7 +83,8 @@ class Kubelet:
     def _reap_deleted(self) -> None:
         self._watch = Watch(self.kube, "Pod")
         for change, pod in self._watch:
-            if change != "DELETED" and pod["metadata"].get("deletionGracePeriodSeconds"):
+            is_deleted = change != "DELETED" and pod["metadata"].get("deletionGracePeriodSeconds")
+            if is_deleted and not is_unreachable(pod):
                 with suppress(ApiError):  # It may be gone already.
                     self.reap(pod)
 
@@ -150,11 +159,15 @@ class Kubelet:
         code: int = 0,
         reason: str | None = None,
         at: float | None = None,
+        said: str = "",
         **status: Any,
     ) -> Object:
-        """Its running containers exit for good. Takes the pod as an earlier step returned it."""
+        """Its running containers exit for good, with the termination message `said`.
+
+        Takes the pod as an earlier step returned it.
+        """
         statuses = [
-            s | {"state": _terminated(started["startedAt"], code, reason, at), "ready": False}
+            s | {"state": _terminated(started["startedAt"], code, reason, at, said), "ready": False}
             if (started := s["state"].get("running"))
             else s
             for s in pod["status"].get("containerStatuses", [])
@@ -167,16 +180,33 @@ class Kubelet:
         )
 
     def crash(
-        self, pod: Object, code: int = 1, reason: str | None = None, at: float | None = None
+        self,
+        pod: Object,
+        code: int = 1,
+        reason: str | None = None,
+        at: float | None = None,
+        said: str = "",
     ) -> Object:
         """Under `restartPolicy: OnFailure`: the first container exits and is started again."""
         first, *others = pod["status"]["containerStatuses"]
+        started = first["state"]["running"]["startedAt"]
         first = first | {
-            "lastState": _terminated(first["state"]["running"]["startedAt"], code, reason, at),
+            "lastState": _terminated(started, code, reason, at, said),
             "state": {"running": {"startedAt": stamp(at)}},
             "restartCount": first["restartCount"] + 1,
         }
         return self.set_status(pod, containerStatuses=[first, *others])
+
+    def disrupt(self, pod: Object, reason: str, message: str = "") -> Object:
+        """The cluster stops it, for a reason such as `PreemptionByScheduler`."""
+        target = _condition("DisruptionTarget", True, None, reason=reason, message=message)
+        return self.finish(pod, 137, conditions=[target])
+
+    def cut_off(self, pod: Object, at: float | None = None) -> Object:
+        """As the node controller marks a pod whose node does not answer. It never ends."""
+        pod = self.set_status(pod, conditions=[_condition("Ready", False, at)])
+        self.event(pod, "NodeNotReady", "Node is not ready", at, source="node-controller")
+        return pod
 
     def event(
         self,

@@ -4,7 +4,7 @@ from typing import Self
 
 from harness.control_plane import ControlPlane
 from harness.kube import MERGE, STRATEGIC, Kube, Object
-from harness.kubelet import Kubelet, stamp
+from harness.kubelet import Kubelet, is_unreachable, stamp
 from harness.process import Daemon
 from harness.tools import tool
 from harness.wait import until
@@ -50,14 +50,12 @@ class Nodes(Kubelet):
         self._names.append(name)
         self._set_ready(name, "True", "KubeletReady", [])
 
-    def lose(self, name: str) -> None:
-        """The node stops answering. Its pods are marked as not ready, and none of them ever ends."""
+    def lose(self, name: str, at: float | None = None) -> None:
+        """The node stops answering. Its pods are marked as not ready, and none of them ends."""
         self._lost.add(name)
         self._set_ready(name, "Unknown", "NodeStatusUnknown", UNREACHABLE)
         for pod in self._pods_on(name):
-            not_ready = {"type": "Ready", "status": "False", "lastTransitionTime": stamp()}
-            self.set_status(pod, conditions=[not_ready])
-            self.event(pod, "NodeNotReady", "Node is not ready", source="node-controller")
+            self.cut_off(pod, at)
 
     def bring_back(self, name: str) -> None:
         self._lost.discard(name)
@@ -65,6 +63,8 @@ class Nodes(Kubelet):
         for pod in self._pods_on(name):
             if "deletionTimestamp" in pod["metadata"]:
                 self.reap(pod)
+            elif is_unreachable(pod):
+                self.start(pod)
 
     def reap(self, pod: Object) -> None:
         if pod["spec"].get("nodeName") not in self._lost:

@@ -59,6 +59,17 @@ def rank(number: int = 0, world_size: int = 1, **fields: Any) -> Object:
     return identity | {"state": "running", "phase": "training"} | pace | fields
 
 
+def death(number: int = 1, world_size: int = 2, **fields: Any) -> Object:
+    """How a rank ended. With no `fields`, it raised an exception."""
+    raised = {"exception": "ValueError", "message": "bad label 7", "location": "train.py:42"}
+    return {"rank": number, "worldSize": world_size} | (fields or raised | {"step": 30})
+
+
+def last_words(*deaths: Object, traceback: str = "", **fields: Any) -> str:
+    """The termination message that a reporter leaves."""
+    return f"traintrace/1 {json.dumps({'deaths': deaths} | fields)}\n{traceback}"
+
+
 @dataclass(frozen=True)
 class Endpoint:
     """One replica's HTTPS port, and how its clients verify it."""

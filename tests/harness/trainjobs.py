@@ -1,5 +1,7 @@
 """Steps that most tests take with a TrainJob."""
 
+from typing import Any
+
 from harness.kube import Kube, Object, condition
 from harness.kubelet import is_live
 from harness.wait import until
@@ -26,6 +28,15 @@ def launch(
 def reach(kube: Kube, state: str, name: str = "train") -> Object:
     """Waits for the state, and returns the operator's record."""
     return record(kube.wait("TrainJob", name, lambda job: record(job)["state"] == state))
+
+
+def recorded(kube: Kube, key: str, name: str = "train") -> Any:
+    """Waits for the operator's record to have something under that key, and returns it."""
+    return record(kube.wait("TrainJob", name, lambda job: record(job)[key]))[key]
+
+
+def annotate(kube: Kube, key: str, value: str, name: str = "train") -> None:
+    kube.patch("TrainJob", name, {"metadata": {"annotations": {f"traintrace.dev/{key}": value}}})
 
 
 def ended(kube: Kube, outcome: str, name: str = "train") -> Object:

@@ -109,6 +109,10 @@ def variables(**values: str) -> list[Object]:
     return [{"name": name, "value": value} for name, value in values.items()]
 
 
+def name_of(obj: Object) -> str:
+    return str(obj["metadata"]["name"])
+
+
 def pod_spec(obj: Object) -> Object:
     """Of a pod or a Job."""
     spec: Object = obj["spec"]["template"]["spec"] if "template" in obj["spec"] else obj["spec"]
