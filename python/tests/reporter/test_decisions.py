@@ -2,6 +2,7 @@
 
 import json
 import re
+import time
 
 import pytest
 
@@ -61,6 +62,13 @@ def operators_limit(name):
     source = (API.parent / "observed/report.rs").read_text()
     number, shift = re.search(rf"const {name}: usize = (\d+)(?: << (\d+))?;", source).groups("0")
     return int(number) << int(shift)
+
+
+def test_a_death_has_the_same_time_whenever_it_is_told(monkeypatch):
+    death = Death(time.monotonic(), {"rank": 1, "code": 3})
+    in_a_heartbeat = wire.deaths([death])
+    monkeypatch.setattr(time, "time", lambda clock=time.time: clock() + 0.001)
+    assert wire.deaths([death]) == in_a_heartbeat
 
 
 @pytest.mark.parametrize("name", ["{" * 9, "語" * 160], ids=["objects", "bytes"])

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import json
 import time
 from math import isfinite
@@ -77,6 +78,8 @@ def _plain(value: object) -> object:
     return value
 
 
+@functools.lru_cache
 def _timestamp(at: float) -> str:
+    """The operator takes a death that is told with another time for another death."""
     moment = time.time() - max(time.monotonic() - at, 0)
     return time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(moment)) + f".{int(moment % 1 * 1e6):06}Z"
