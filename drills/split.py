@@ -24,7 +24,7 @@ def drill(ground: Ground, plan: Plan) -> Figure:
     script, draw = plan.script, plan.random.uniform
     script.steps, script.step_seconds = 160, round(draw(0.1, 0.2), 3)
     script.plant("top", STOPWATCH)
-    script.plant("setup", "lap('startup')")
+    script.plant("functions", "lap('startup')")
     script.plant("sample", f"time.sleep({draw(0.02, 0.06):.3f} / BATCH)")
     script.plant("batch", "lap('data')")
     # Each rank in turn is late, and the others wait for it.
@@ -39,6 +39,9 @@ def drill(ground: Ground, plan: Plan) -> Figure:
     ]:
         habit(script, f"step == {step}", round(draw(4, 8), 1))
         script.plant("step", f"lap('{part}')")
+    # `torch.compile` has just loaded the compiler.
+    script.plant("functions", "lap('compile')")
+    script.plant("setup", "lap('startup')")
     script.plant("step", f"time.sleep({draw(12, 16):.1f} * (step == 120))\nlap('stalled')")
     script.plant("end", "pathlib.Path(f'laps-{RANK}').write_text(json.dumps(laps))")
 
@@ -53,14 +56,16 @@ def drill(ground: Ground, plan: Plan) -> Figure:
 
 
 def _laps(job: Job) -> dict[str, float]:
-    """The mean over the ranks. The first lap is counted from the epoch."""
+    """The mean over the ranks. The first lap is counted from the epoch, and exiting is `other`."""
     total: dict[str, float] = defaultdict(float)
     files = list(job.workspace.glob("laps-*"))
     for file in files:
         for part, lap in json.loads(file.read_text()).items():
             total[part] += lap / len(files)
     states = [pod["status"]["containerStatuses"][0]["state"] for pod in job.pods()]
-    total["startup"] -= max(seconds(state["terminated"]["startedAt"]) for state in states)
+    ended = max(seconds(it["terminated"]["finishedAt"]) for it in states)
+    total["other"] += ended - sum(total.values())
+    total["startup"] -= max(seconds(it["terminated"]["startedAt"]) for it in states)
     return total
 
 
