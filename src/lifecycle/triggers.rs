@@ -117,7 +117,7 @@ fn culprit_awaited(record: &Record, now: Timestamp) -> Option<Timestamp> {
 fn has_failed_stub(pod: &SeenPod) -> bool {
     let cannot_start = |reason: &str, message: &str| {
         matches!(reason, "StartError" | "ContainerCannotRun" | "RunContainerError" | "CreateContainerError")
-            && message.contains("python")
+            && ["python", "/bin/sh"].iter().any(|stub| message.contains(stub))
     };
     let has_failed = |container: &SeenContainer| {
         container.waiting.iter().any(|waiting| cannot_start(&waiting.reason, &waiting.message))
