@@ -5,9 +5,8 @@ import re
 
 import pytest
 
-from cluster.installation import shell_runtime
 from harness import images
-from harness.workload import fragile_job, resource, runtime, trainjob
+from harness.workload import JOBSET, fragile_job, resource, runtime, trainjob
 
 OFF = {"traintrace.dev/python-auto-instrumentation": "false"}
 LOCKED_DOWN = {
@@ -80,8 +79,9 @@ MOUNT = {"volumeMounts": [{"name": "scripts", "mountPath": "/scripts"}]}
 
 @pytest.fixture(scope="module")
 def chart_values(node):
+    """Like the chart's defaults, it has no collector."""
     node.load(images.oldest_python())
-    return {"replicaCount": 1}
+    return {"replicaCount": 1, "jaeger.enabled": False}
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -93,13 +93,17 @@ def _runtimes(cluster):
     for name, image, files, container in (
         ("torch", images.torch(), scripts, {}),
         ("oldest", images.oldest_python(), plain, {"securityContext": LOCKED_DOWN}),
+        ("busybox", images.busybox(), {"torchrun": "#!/bin/sh\necho trained"}, {}),
     ):
         cluster.kube.create(resource("ConfigMap", name, data=files))
         volume = {"name": "scripts", "configMap": {"name": name, "defaultMode": 0o555}}
         container = container | MOUNT | {"image": image.name}
         job = fragile_job(container=container, pod={"volumes": [volume]})
         cluster.kube.create(runtime(job, name=name))
-    cluster.kube.create(shell_runtime("busybox"))
+
+
+def attempt(pod):
+    return int(pod["metadata"]["labels"][f"{JOBSET}restart-attempt"])
 
 
 def on_and_off(cluster, name, on, outcome, **trainer):
@@ -110,7 +114,7 @@ def on_and_off(cluster, name, on, outcome, **trainer):
     pods = []
     for each in names:
         cluster.finished(each, outcome)
-        pods.append(max(cluster.pods(each), key=lambda pod: pod["metadata"]["creationTimestamp"]))
+        pods.append(max(cluster.pods(each), key=attempt))
     logs = [cluster.kubectl("logs", pod["metadata"]["name"]) for pod in pods]
     codes = [
         pod["status"]["containerStatuses"][0]["state"]["terminated"]["exitCode"] for pod in pods
@@ -165,3 +169,17 @@ def test_an_image_with_no_python_runs_as_it_did(cluster):
         ["trained\n", "trained\n"],
         3,
     )
+
+
+def test_an_image_that_lacks_the_stubs_shell_is_launched_again_unwatched(cluster):
+    command = ["/scripts/mpirun", "python", "/scripts/plain.py"]
+    watching, logs, code = on_and_off(cluster, "no-shell", "oldest", "Failed", command=command)
+    assert (watching, code) == ("StubFailed", 7)
+    same_facts(logs, watched=False)
+
+
+def test_an_image_that_lacks_the_stubs_python_is_launched_again_unwatched(cluster):
+    """Its runtime allows no retry and no restart."""
+    command = ["/scripts/torchrun"]
+    ran = on_and_off(cluster, "no-python", "busybox", "Complete", command=command)
+    assert ran == ("StubFailed", ["trained\n", "trained\n"], 0)

@@ -24,7 +24,10 @@ def start(at_once: bool) -> None:
     def exporter() -> Sink:
         # Most processes never become a rank, and need not pay for importing HTTP and TLS.
         from .otlp import Exporter
+        from .otlp.settings import setting
 
-        return Exporter(os.environ, PROCESS_V1.warn)
+        # With no endpoint a sidecar may listen on localhost, but most likely there is no collector.
+        is_expected = setting(os.environ, "ENDPOINT")
+        return Exporter(os.environ, PROCESS_V1.warn if is_expected else lambda topic, message: None)
 
     PROCESS_V1.enlist(exporter, at_once)
