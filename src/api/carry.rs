@@ -102,7 +102,7 @@ mod tests {
         json!({
             "version": 9,
             "state": "Hibernating",
-            "findings": [{"kind": "NoProgress"}],
+            "forecasts": [{"kind": "Rain"}],
             "totals": {"queuedMillis": 1, "stalledMillis": 2},
             "stints": [{"index": 0, "attempt": 0, "from": at(0), "step": 7}, {"index": 1, "attempt": 1, "from": at(5), "step": 8}],
         })

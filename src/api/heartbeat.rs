@@ -4,7 +4,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{last_words::Death, stack::Frame, training::Split, unset};
+use super::{death::Death, stack::Frame, training::Split, unset};
 
 pub const VERSION: u32 = 1;
 

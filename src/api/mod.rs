@@ -4,6 +4,7 @@
 
 pub(crate) mod carry;
 pub mod crd;
+pub(crate) mod death;
 pub(crate) mod devices;
 pub mod env;
 pub(crate) mod finding;

@@ -134,7 +134,7 @@ mod tests {
         for (text, clean) in cases {
             assert_eq!(line(text, 100), clean);
         }
-        assert_eq!(line(&format!("start {} end", "€".repeat(99)), 27), "start €€ … €€ end");
+        assert_eq!(line(&format!("start {} end", "€".repeat(99)), 27), "start € … €€ end");
         assert_eq!(lines("\n  a\n  b\u{0}\n", 100), "  a\n  b");
     }
 

@@ -47,8 +47,11 @@ pub fn assess(record: &Record, family: &Family, now: Timestamp) -> Assessment {
     let Some(period) = record.open_period() else { return assessment };
     let is_restarting = record.in_place.is_some_and(|restart| restart.started.is_none());
     let worlds = if is_restarting { Vec::new() } else { picture::worlds(record, family, now) };
+    // Ranks that wait for one that has died made their last progress just before its death, and must not pass for its cause.
+    let deaths = record.findings.iter().filter(|it| it.is_failure() && it.is_cause() && !it.sidecar && it.since < now);
+    let earliest = deaths.map(|death| now.min(death.since + SLACK)).fold(period.from, Timestamp::max);
     let stamp = |finding: Finding| {
-        let since = if finding.class() == Class::Hang { finding.since.max(period.from) } else { now };
+        let since = if finding.class() == Class::Hang { finding.since.max(earliest) } else { now };
         let id = id_of(format_args!("{}/{}/{:?}/{since}", period.index, finding.kind, finding.rank));
         Finding { id, attempt: period.attempt, period: period.index, since, ..finding }
     };

@@ -7,8 +7,8 @@ use jiff::{SignedDuration, Timestamp};
 use super::{fixes, log_tail};
 use crate::{
     api::{
+        death::Death,
         finding::{Finding, Kind},
-        last_words::Death,
         reason::Cause,
         record::{Record, RunPeriod},
         redact,

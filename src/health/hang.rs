@@ -32,7 +32,8 @@ pub fn of(world: &World, watchdog: &Watchdog, pauses: &[Pause]) -> Option<Findin
         || world.rankless.iter().filter_map(|(_, heard)| Some((heard.at, heard.heartbeat.rendezvous_seconds?)));
     let idle = world.alive().map(|rank| (rank.at, rank.report.idle_seconds)).chain(launchers());
     let seconds = idle.clone().map(|(_, seconds)| seconds).reduce(f32::min)?;
-    let has_begun = world.alive().any(|rank| rank.report.first_step_age_seconds.is_some());
+    let has_stepped = |rank: &Rank| rank.report.first_step_age_seconds.is_some();
+    let has_begun = world.alive().any(has_stepped);
     let patience = patience(world, watchdog, has_begun);
     let is_detailed = world.alive().all(|rank| rank.detailed);
     if seconds < patience + if is_detailed { 0.0 } else { DETAIL_PATIENCE } {
@@ -59,7 +60,7 @@ pub fn of(world: &World, watchdog: &Watchdog, pauses: &[Pause]) -> Option<Findin
     }
     Some(Finding {
         since: idle.map(|(at, seconds)| before(at, seconds.into())).max().unwrap_or(Timestamp::UNIX_EPOCH),
-        step: world.alive().map(|rank| rank.report.step).min().filter(|_| has_begun),
+        step: world.alive().map(|rank| rank.report.step).min().filter(|_| world.alive().all(has_stepped)),
         stacks: if is_detailed { stacks::grouped(&world.ranks, MAX_STACKS) } else { Vec::new() },
         ..finding
     })
@@ -72,7 +73,14 @@ fn patience(world: &World, watchdog: &Watchdog, has_begun: bool) -> f32 {
             && matches!(report.phase, Phase::Saving | Phase::Loading | Phase::Compiling)
     };
     let slow_steps = PATIENCE_IN_SLOW_STEPS * reports().map(|report| report.slow_step_seconds).fold(0.0, f32::max);
-    let usual = if has_begun { PATIENCE.max(slow_steps) } else { watchdog.startup_allowance() as f32 };
+    // An interpreter that is shutting down has no stack, and PyTorch can take its time over that.
+    let is_exiting = world.alive().all(|rank| {
+        rank.detailed
+            && rank.report.stack.is_empty()
+            && rank.report.state != ProcessState::Stopped
+            && !waits::waits(rank.report)
+    });
+    let usual = if has_begun && !is_exiting { PATIENCE.max(slow_steps) } else { watchdog.startup_allowance() as f32 };
     if reports().any(is_busy) { usual.max(BUSY_PATIENCE) } else { usual }
 }
 

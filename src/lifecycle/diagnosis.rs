@@ -75,7 +75,9 @@ impl Record {
         let non_finite = self.findings.iter_mut().filter(|finding| finding.kind() == Kind::NonFiniteLoss);
         non_finite.for_each(|finding| finding.announced = finding.announced.or(Some(at)));
         self.findings.retain(|finding| finding.announced.is_some() || finding.class() != Class::Symptom);
-        if state == State::Complete {
+        if state == State::Failed {
+            self.announce_culprit(at);
+        } else {
             self.survive(|finding| finding.class() != Class::Symptom, at);
         }
     }

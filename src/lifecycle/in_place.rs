@@ -12,7 +12,10 @@ use crate::{
         recovery::InPlace,
         watching::Watching,
     },
-    observed::{family::Family, pod::SeenPod},
+    observed::{
+        family::Family,
+        pod::{Run, SeenPod},
+    },
 };
 
 /// How long a reporter has to answer, beyond the grace period that it gives its program.
@@ -27,7 +30,8 @@ pub fn is_possible(record: &Record, family: &Family, now: Timestamp) -> bool {
             && pod.deletion_requested.is_none()
             && family.job_of(pod).is_some_and(|job| !job.initializer)
     };
-    !pods.iter().any(has_finished) && pods.iter().any(|pod| pod.is_live() && programs.contains_key(pod.uid.as_str()))
+    !pods.iter().any(has_finished)
+        && pods.iter().any(|pod| pod.is_live() && programs.get(pod.uid.as_str()).is_some_and(|heard| !heard.is_empty()))
 }
 
 /// Gives up the pods that will not stop by themselves, and lets the round start once none holds it up.
@@ -42,7 +46,11 @@ pub fn advance(record: &mut Record, inputs: &Inputs) -> Option<Timestamp> {
     // After a failover the reporters have to find us first.
     let asked = inputs.hearing_since.map_or(restart.since, |since| since.max(restart.since));
     let due = |pod: &SeenPod| {
-        if is_watched(pod) { after(asked, pod.grace_seconds.saturating_add(PATIENCE_SECONDS)) } else { Some(now) }
+        if is_watched(pod) && programs.get(pod.uid.as_str()).is_none_or(|heard| !heard.is_empty()) {
+            after(asked, pod.grace_seconds.saturating_add(PATIENCE_SECONDS))
+        } else {
+            Some(now)
+        }
     };
     let awaited = pods.iter().filter(|pod| pod.is_live() && !record.given_up.contains(&pod.uid));
     let (overdue, awaited): (Vec<&SeenPod>, Vec<_>) = awaited.partition(|pod| due(pod).is_some_and(|due| due <= now));
@@ -54,31 +62,24 @@ pub fn advance(record: &mut Record, inputs: &Inputs) -> Option<Timestamp> {
 }
 
 fn may_run_old_round(pod: &SeenPod, restart: InPlace, programs: Option<&Vec<Program>>) -> bool {
-    let runs = || pod.main_container().into_iter().flat_map(|container| container.runs.last());
-    let is_running = pod.main_container().is_none() || runs().any(|run| run.exit_code.is_none());
-    match programs {
-        _ if !is_running => false,
-        Some(programs) => programs
-            .iter()
-            .any(|it| it.state != ProgramState::Waiting || it.round.is_some_and(|round| round != restart.round)),
-        // One that we do not watch starts without asking, so only its age says that it is of the new round.
-        None => is_watched(pod) || pod.created.as_second() < restart.since.as_second(),
-    }
+    let since = restart.since.as_second();
+    let is_old = |run: &Run| run.exit_code.is_none() && run.started.is_none_or(|started| started.as_second() <= since);
+    let has_old_container = pod.main_container().is_none_or(|container| container.runs.last().is_some_and(is_old));
+    let has_stopped =
+        |it: &Program| it.state == ProgramState::Waiting && it.round.is_none_or(|round| round == restart.round);
+    let has_answered = programs.is_some_and(|programs| !programs.is_empty() && programs.iter().all(has_stopped));
+    pod.created.as_second() <= since && has_old_container && !has_answered
 }
 
 fn is_watched(pod: &SeenPod) -> bool {
     matches!(pod.watching, Some(Watching::On | Watching::Stub))
 }
 
-/// What each pod's reporters have said lately, by its UID.
+/// What each pod's reporters have said lately, by its UID. One that cannot run its command again says nothing of it.
 fn programs(family: &Family, now: Timestamp) -> HashMap<&str, Vec<Program>> {
     let mut programs: HashMap<_, Vec<_>> = HashMap::new();
     for heard in family.heartbeats.iter().filter(|heard| now < heard.expires) {
-        heard
-            .heartbeat
-            .program
-            .into_iter()
-            .for_each(|it| programs.entry(heard.heartbeat.pod.as_str()).or_default().push(it));
+        programs.entry(heard.heartbeat.pod.as_str()).or_default().extend(heard.heartbeat.program);
     }
     programs
 }

@@ -182,3 +182,6 @@ impl Record {
 fn is_our_decision(ending: &Ending) -> bool {
     matches!(ending, Ending::NoProgress | Ending::CollectiveMismatch | Ending::NodeLost | Ending::RepeatedException)
 }
+
+#[cfg(test)]
+mod tests;

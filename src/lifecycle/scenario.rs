@@ -13,7 +13,8 @@ use super::{
     shape::{GroupShape, Shape},
 };
 use crate::{
-    api::{problem::Problem, record::Record, seen_train_job::SeenTrainJob, watchdog::Resolved},
+    api::{heartbeat::RankReport, problem::Problem, record::Record, seen_train_job::SeenTrainJob, watchdog::Resolved},
+    health::examples,
     observed::{
         family::Family,
         job::{JobEnding, SeenJob},
@@ -115,6 +116,26 @@ impl Scenario {
 
     pub fn pod(self, pod: SeenPod) -> Self {
         self.with(|it| it.family.pods.push(Arc::new(pod)))
+    }
+
+    /// In place of those there were.
+    pub fn pods(self, pods: impl IntoIterator<Item = SeenPod>) -> Self {
+        self.with(|it| it.family.pods = pods.into_iter().map(Arc::new).collect())
+    }
+
+    /// Moves on to that second, at which each of these ranks has reported from the pod of its own number.
+    pub fn hearing(self, seconds: i64, ranks: Vec<RankReport>) -> Self {
+        self.at(seconds).with(|it| it.family.heartbeats = examples::one_a_pod(ranks, seconds))
+    }
+
+    /// Sets the annotation traintrace.dev/NAME.
+    pub fn set(self, name: &str, value: &str) -> Self {
+        self.with(|it| drop(it.train_job().annotations.insert(format!("traintrace.dev/{name}"), value.into())))
+    }
+
+    /// Two pods that have been up since second 3.
+    pub fn training() -> Self {
+        Self::new().job(running("node")).pods([examples::live(0), examples::live(1)]).at(4).stored()
     }
 
     /// The same, once the planned status has been written.

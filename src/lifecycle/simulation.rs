@@ -168,7 +168,10 @@ impl World {
                     Action::ResumeJob(job) => self.edit_job(&job.uid, |job| job.suspended = false),
                     Action::SuspendJob(job) => self.edit_job(&job.uid, |job| job.suspended = true),
                     Action::DeleteJob(job) => self.edit_job(&job.uid, |job| job.deleting = true),
-                    Action::CreateService | Action::DeletePod { .. } | Action::DeletePodGroup(_) | Action::Release(_) => {}
+                    Action::CreateService
+                    | Action::DeletePod { .. }
+                    | Action::DeletePodGroup(_)
+                    | Action::Release(_) => {}
                 }
             }
         }

@@ -72,16 +72,13 @@ fn sandbox_stall(pod: &SeenPod) -> Option<(Cause, String)> {
 
 /// Why a run that has ended did not succeed.
 pub fn of_run(pod: &SeenPod, run: &Run) -> Option<Cause> {
-    let exit_code = run.exit_code.filter(|code| *code != 0)?;
-    let signalled = matches!(exit_code, 137 | 143);
-    // Within one second, only the exit code tells a pod that was killed from one removed for failing.
-    let struck = |at: Timestamp| run.finished.is_none_or(|finished| at < finished || at == finished && signalled);
+    run.exit_code.filter(|code| *code != 0)?;
     Some(match &pod.disruption {
         _ if run.reason == "OOMKilled" => Cause::named(&run.reason),
         Some(disruption) if disruption.time.is_none_or(|at| run.finished.is_none_or(|end| at <= end)) => {
             Cause::named(&disruption.reason)
         }
-        _ if pod.deletion_requested.is_some_and(struck) => Cause::Deleted,
+        _ if pod.deletion_requested.is_some_and(|at| outlasted(run, at)) => Cause::Deleted,
         _ if run.reason.is_empty() => Cause::Error,
         _ => Cause::named(&run.reason),
     })
@@ -140,8 +137,13 @@ pub fn is_accounted_for(job: &SeenJob, pods: &[Arc<SeenPod>]) -> bool {
 }
 
 fn was_running(pod: &SeenPod, at: Timestamp) -> bool {
-    let running = |run: &Run| run.exit_code != Some(0) && run.finished.is_none_or(|finished| at < finished);
-    pod.containers.iter().filter_map(|container| container.runs.last()).any(running)
+    let mut runs = pod.containers.iter().filter_map(|container| container.runs.last());
+    runs.any(|run| run.exit_code != Some(0) && outlasted(run, at))
+}
+
+/// Within one second, only the exit code tells a pod that was killed from one removed for failing.
+fn outlasted(run: &Run, at: Timestamp) -> bool {
+    run.finished.is_none_or(|finished| at < finished || at == finished && matches!(run.exit_code, Some(137 | 143)))
 }
 
 impl fmt::Display for Failure {

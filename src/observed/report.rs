@@ -3,8 +3,8 @@
 use serde::Deserialize;
 
 use crate::api::{
+    death::Death,
     heartbeat::{Group, Heartbeat, Pace, RankReport, VERSION},
-    last_words::Death,
     stack::Frame,
     training::Split,
 };

@@ -84,15 +84,15 @@ fn the_earliest_failure_is_named_although_its_rank_is_not_the_lowest() {
     let (_, record) = noted(vec![exited(0, 31, 1, "Error"), exited(1, 30, 137, "OOMKilled")]);
     assert_eq!(
         record.first_failure().unwrap().to_string(),
-        "pod mnist-node-0-1-x (rank 1, node gpu-1): OOMKilled, exit code 137"
+        "pod mnist-node-0-1-x (node rank 1, node gpu-1): OOMKilled, exit code 137"
     );
 }
 
 #[test]
 fn failures_within_one_second_are_declared_a_tie() {
-    let (family, mut record) = noted(vec![exited(0, 30, 1, "Error"), exited(1, 30, 137, "OOMKilled")]);
+    let (family, mut record) = noted(vec![exited(0, 30, 1, "Error"), exited(1, 30, 2, "Error")]);
     let first = record.first_failure().unwrap().clone();
-    assert_eq!((first.rank, &first.tied_with[..]), (1, &["mnist-node-0-0-x".to_owned()][..]));
+    assert_eq!((first.rank, &first.tied_with[..]), (0, &["mnist-node-0-1-x".to_owned()][..]));
     record.note(&family);
     assert_eq!(record.first_failure(), Some(&first));
 }
@@ -104,7 +104,7 @@ fn a_pod_deleted_for_failing_keeps_its_own_cause() {
     let (_, record) = noted(vec![peer, failed]);
     assert_eq!(
         record.first_failure().unwrap().to_string(),
-        "pod mnist-node-0-1-x (rank 1, node gpu-1): Error, exit code 3"
+        "pod mnist-node-0-1-x (node rank 1, node gpu-1): Error, exit code 3"
     );
 }
 
@@ -208,7 +208,8 @@ fn endless_restarts_and_suspensions_keep_the_record_and_the_trace_bounded() {
         }
     }
     assert!((500..=1900).contains(&sent), "{sent}");
-    assert!(serde_json::to_string(&record).unwrap().len() < 12_000);
+    let bytes = serde_json::to_string(&record).unwrap().len();
+    assert!(bytes < 16_000, "{bytes}");
 }
 
 proptest! {

@@ -111,7 +111,7 @@ fn each_attempt_keeps_its_first_failure_and_the_last_explains_the_end() {
     let second = first.job(failed("node", 8)).stored().pod(SeenPod { attempt: 1, ..crashed(2, 15) });
     let record = second.job(SeenJob { attempt: 1, ..failed("node", 16) }).at(20).stored().record();
     assert_eq!(Vec::from_iter(record.failures.iter().map(|it| (it.attempt, it.rank))), [(0, 1), (1, 2)]);
-    assert!(record.message.unwrap().contains("(BackoffLimitExceeded). First failure: pod mnist-node-0-2-x"));
+    assert!(record.message.unwrap().starts_with("Container node of pod mnist-node-0-2-x exited with code 1"));
     assert_eq!((record.totals.pods, record.totals.pods_summarised), (3, 1));
 }
 

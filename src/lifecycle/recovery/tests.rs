@@ -1,7 +1,10 @@
 use serde_json::{Value, json};
 
 use super::*;
-use crate::lifecycle::{scenario::{Scenario, failed, running}, triggers};
+use crate::lifecycle::{
+    scenario::{Scenario, failed, running},
+    triggers,
+};
 
 /// `side` fails first, and `node` a second later. Both ran out of retries.
 fn decision(policy: Value, restarts: u32) -> String {
