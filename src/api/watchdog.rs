@@ -7,7 +7,7 @@ use jiff::SignedDuration;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Labels, keys, policy::TracingPolicySpec, record::Warning, redact, unset};
+use super::{Labels, keys, policy::TracingPolicySpec, redact, unset};
 
 pub const STUCK_AFTER: &str = "stuck-after";
 pub const STARTUP_ALLOWANCE: &str = "startup-allowance";
@@ -98,9 +98,9 @@ impl Resolved {
         }
     }
 
-    pub fn warning(&self) -> Option<Warning> {
-        let warning = |faults: String| Warning { reason: INVALID.into(), message: redact::message(&faults) };
-        (!self.faults.is_empty()).then(|| warning(self.faults.join(" ")))
+    /// What was ignored, and why.
+    pub fn faults(&self) -> Option<String> {
+        (!self.faults.is_empty()).then(|| redact::message(&self.faults.join(" ")))
     }
 }
 
@@ -146,7 +146,7 @@ mod tests {
                 .overlay_annotations("the job", &[("traintrace.dev/no-progress-timeout".into(), value.into())].into());
             let expected = fault.map(|why| format!("Ignored traintrace.dev/no-progress-timeout on the job: {why}."));
             assert_eq!(resolved.watchdog.no_progress_timeout_seconds, seconds, "{value}");
-            assert_eq!(resolved.warning().map(|warning| warning.message), expected);
+            assert_eq!(resolved.faults(), expected);
         }
     }
 }

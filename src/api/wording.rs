@@ -17,7 +17,7 @@ impl Finding {
         match (self.kind(), lasted) {
             (Kind::NoProgress, Some(seconds)) => format!("No progress for {}: {}", span_of(seconds), self.detail),
             (Kind::NoProgress, None) => format!("No progress: {}", self.detail),
-            (Kind::Straggler | Kind::SlowData, Some(seconds)) => {
+            (Kind::Straggler | Kind::SlowData, Some(seconds)) if seconds * f64::from(self.percent) >= 100.0 => {
                 format!("{}. That has cost {}", self.detail, span_of(seconds * f64::from(self.percent) / 100.0))
             }
             _ if self.is_failure() => self.failure(),

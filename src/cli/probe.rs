@@ -10,7 +10,7 @@ use super::print;
 use crate::{
     api::{from_json, to_json},
     delivery::{config::Environment, probe::probe},
-    inject::job::HeartbeatEndpoint,
+    inject::watch::HeartbeatEndpoint,
     server::heartbeats::client::reach,
 };
 

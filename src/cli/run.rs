@@ -127,7 +127,7 @@ impl Replica {
         tokio::select! {
             Some(_) = self.lease.join_next() => bail!("lost the lease; exiting so as to start again as a standby"),
             _ = self.controller.join_next() => bail!("the controller has stopped"),
-            _ = async { tokio::join!(deliver, public::keep_current(operator.clone()), mounted_code::keep(operator)) } => bail!("reporting has stopped"),
+            _ = async { tokio::join!(deliver, public::keep_current(operator.clone()), mounted_code::rounds::keep(operator)) } => bail!("reporting has stopped"),
         }
     }
 

@@ -24,7 +24,7 @@ use crate::{
         watch::{Pulse, Watches},
     },
     delivery::{courier::ExportHealth, outbox::Outbox},
-    inject::job::{HeartbeatEndpoint, Surroundings},
+    inject::{job::Surroundings, watch::HeartbeatEndpoint},
     telemetry::{metrics::Metrics, passes::Passes},
 };
 

@@ -14,7 +14,7 @@ use crate::{
         time::now,
     },
     delivery::{courier::Rejections, diagnosis::ExportError},
-    inject::{job::HeartbeatEndpoint, protocol::Protocol, settings::Defaults},
+    inject::{protocol::Protocol, settings::Defaults, watch::HeartbeatEndpoint},
 };
 
 pub const KEY: &str = "operator";

@@ -27,6 +27,8 @@ const ECHO: SignedDuration = SignedDuration::from_secs(30);
 const SETTLED: SignedDuration = SignedDuration::from_secs(120);
 /// By the time that a node is marked as lost, it may have been silent for this long.
 const NODE_GRACE: SignedDuration = SignedDuration::from_secs(90);
+/// No program can be started again, and fail again, this quickly.
+const JITTER: SignedDuration = SignedDuration::from_millis(20);
 
 const MAX_CAUSES: usize = 5;
 const MAX_CONSEQUENCES: usize = 2;
@@ -77,7 +79,9 @@ fn merge(stored: impl Iterator<Item = Finding>, fresh: Vec<Finding>) -> impl Ite
 }
 
 fn recurred(known: Finding, seen: Finding) -> Finding {
-    if known.since == seen.since {
+    // A heartbeat and the last words can tell of one death with times that differ a little.
+    let is_same_run = (&known.pod, known.restarts) == (&seen.pod, seen.restarts);
+    if known.since == seen.since || is_same_run && known.since.duration_since(seen.since).abs() < JITTER {
         let (exit_code, log) = (seen.exit_code, if known.log.is_empty() { seen.log } else { known.log.clone() });
         return Finding {
             until: known.until.or(seen.until),

@@ -11,7 +11,7 @@ use super::{
     injector,
     settings::{Defaults, Policies, Settings},
     subject::{self, Subject},
-    watch::Watcher,
+    watch::{HeartbeatEndpoint, Watch, Watcher},
 };
 use crate::{
     api::{
@@ -47,16 +47,6 @@ pub struct Surroundings {
     pub observing: bool,
 }
 
-/// Where reporters post, and whom they are to trust there.
-#[derive(Clone, Debug, Default, Deserialize, PartialEq, Serialize)]
-#[serde(default, rename_all = "camelCase")]
-pub struct HeartbeatEndpoint {
-    /// The whole URL.
-    pub url: String,
-    /// In PEM.
-    pub ca_bundle: String,
-}
-
 #[derive(Clone, Debug, Default, Deserialize, PartialEq, Serialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct JobTracing {
@@ -70,20 +60,6 @@ pub struct JobTracing {
     /// Absent if 0.1.0 saw the job first. Its pods then stay as they were.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub watch: Option<Watch>,
-}
-
-/// Whether and how a job's ranks are watched.
-#[derive(Clone, Debug, Default, Deserialize, PartialEq, Serialize)]
-#[serde(default, rename_all = "camelCase")]
-pub struct Watch {
-    /// `pythonAutoInstrumentation`, if it is set.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub asked: Option<bool>,
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    pub observing: bool,
-    /// It is not stored, since a job can outlast the operator's address and its CA.
-    #[serde(skip)]
-    pub heartbeats: Option<HeartbeatEndpoint>,
 }
 
 /// Which of a job's pods is being traced.

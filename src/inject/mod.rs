@@ -21,7 +21,7 @@ pub mod ssh;
 pub(crate) mod subject;
 mod target;
 pub(crate) mod values;
-mod watch;
+pub(crate) mod watch;
 
 #[cfg(test)]
 mod tests;

@@ -7,11 +7,11 @@ use k8s_openapi::{
     },
     apimachinery::pkg::api::resource::Quantity,
 };
+use serde::{Deserialize, Serialize};
 
 use super::{
     attachment::Attachment,
     inherited::Inherited,
-    job::{HeartbeatEndpoint, Watch},
     python,
     python_path::{self, Licence},
 };
@@ -21,6 +21,30 @@ const SCRATCH_DIRECTORY: &str = "/var/run/traintrace/watch";
 const TOKEN_DIRECTORY: &str = "/var/run/traintrace/token";
 /// The API server's, for a pod that states none.
 const DEFAULT_GRACE_SECONDS: i64 = 30;
+
+/// Whether and how a job's ranks are watched.
+#[derive(Clone, Debug, Default, Deserialize, PartialEq, Serialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Watch {
+    /// `pythonAutoInstrumentation`, if it is set.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub asked: Option<bool>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub observing: bool,
+    /// It is not stored, since a job can outlast the operator's address and its CA.
+    #[serde(skip)]
+    pub heartbeats: Option<HeartbeatEndpoint>,
+}
+
+/// Where reporters post, and whom they are to trust there.
+#[derive(Clone, Debug, Default, Deserialize, PartialEq, Serialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct HeartbeatEndpoint {
+    /// The whole URL.
+    pub url: String,
+    /// In PEM.
+    pub ca_bundle: String,
+}
 
 /// How one pod of one attempt is to be watched.
 pub(super) struct Watcher<'a> {

@@ -5,11 +5,11 @@ use std::{collections::HashMap, sync::Arc};
 use jiff::Timestamp;
 
 use super::{
+    bounds::after,
     counts,
     inputs::Inputs,
     lost_node,
     shape::{GroupShape, Shape},
-    transition::after,
 };
 use crate::{
     api::{

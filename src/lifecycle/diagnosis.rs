@@ -2,6 +2,7 @@
 
 use jiff::Timestamp;
 
+use super::bounds::push_bounded;
 use crate::{
     api::{
         finding::{Class, Finding, Kind},
@@ -97,7 +98,7 @@ impl Record {
         let failure = blamed.take(1).find_map(blame::as_failure);
         if let Some(failure) = failure {
             self.failures.retain(|known| known.attempt != failure.attempt);
-            super::history::push_bounded(&mut self.failures, failure);
+            push_bounded(&mut self.failures, failure);
         }
     }
 

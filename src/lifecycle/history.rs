@@ -2,19 +2,19 @@
 
 use jiff::Timestamp;
 
-use super::{breakdown, counts, diagnosis, inputs::Finish};
+use super::{bounds::push_bounded, breakdown, counts, diagnosis, inputs::Finish};
 use crate::{
     api::{
         finding::Class,
         reason::{Cause, Ending},
-        record::{self, Launch, Origin, Record, RunPeriod, Stall, State, Suspension, Totals},
+        record::{self, Launch, Origin, Record, RunPeriod, Stall, State, Suspension, Totals, Warning},
         redact,
         watchdog::{self, Resolved},
         wording::capitalised,
     },
     health::stalls,
     observed::family::Family,
-    trace::{budget::EARLY, timeline},
+    trace::timeline,
 };
 
 impl Record {
@@ -38,7 +38,7 @@ impl Record {
     pub(crate) fn adopt(&mut self, settings: &Resolved) {
         self.watchdog = settings.watchdog;
         self.warnings.retain(|warning| warning.reason != watchdog::INVALID);
-        self.warnings.extend(settings.warning());
+        self.warnings.extend(settings.faults().map(|message| Warning { reason: watchdog::INVALID.into(), message }));
     }
 
     pub fn note_launches(&mut self, family: &Family) {
@@ -244,12 +244,6 @@ impl Record {
         self.totals.queued_millis += until.as_millisecond() - open.from.as_millisecond();
         until
     }
-}
-
-/// Keeps the early entries and the latest.
-pub(super) fn push_bounded<T>(entries: &mut Vec<T>, entry: T) {
-    entries.truncate(EARLY as usize);
-    entries.push(entry);
 }
 
 #[cfg(test)]

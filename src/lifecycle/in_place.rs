@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use jiff::Timestamp;
 
-use super::{inputs::Inputs, transition::after};
+use super::{bounds::after, inputs::Inputs};
 use crate::{
     api::{
         heartbeat::{Program, ProgramState},

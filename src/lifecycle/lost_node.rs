@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 
-use super::transition::after;
+use super::bounds::after;
 use crate::{
     api::record::Record,
     observed::{family::Family, pod::SeenPod},

@@ -7,6 +7,7 @@
 //! harmless.
 
 pub mod actions;
+mod bounds;
 pub mod breakdown;
 mod by_cause;
 mod conditions;
@@ -14,6 +15,7 @@ mod counts;
 mod diagnosis;
 mod goodput;
 pub mod history;
+mod hold_back;
 mod in_place;
 pub mod inputs;
 mod lost_node;

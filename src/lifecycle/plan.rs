@@ -4,6 +4,7 @@ use jiff::Timestamp;
 
 use super::{
     actions::{self, Action},
+    bounds::after,
     conditions, counts, diagnosis, in_place,
     inputs::{Finish, Inputs},
     recovery::Scope,
@@ -123,7 +124,7 @@ fn end(record: &mut Record, finish: &Finish, status: &mut Status, inputs: &Input
     // A job that ran past its deadline is removed at once, as in Kubeflow Trainer.
     let ttl = inputs.shape().and_then(|shape| shape.ttl_seconds);
     let ttl = if finish.ending == Ending::DeadlineExceeded { Some(0) } else { ttl };
-    record.expires_at = record.since.zip(ttl).and_then(|(ended, ttl)| transition::after(ended, ttl));
+    record.expires_at = record.since.zip(ttl).and_then(|(ended, ttl)| after(ended, ttl));
     record.claims = inputs.shape().filter(|_| ttl.is_some()).map(|shape| shape.claims.clone()).unwrap_or_default();
     conditions::show_finish(status, record, finish, inputs.job().generation);
 }

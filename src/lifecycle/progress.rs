@@ -20,9 +20,6 @@ const SLACK: SignedDuration = SignedDuration::from_secs(2);
 const MAX_SERIES: usize = 32;
 const MAX_PAUSES: usize = 8;
 const MAX_SUMMARISED_RANKS: usize = 4096;
-/// Progress is stored each time that its run has grown older by this share, within these bounds in seconds.
-const AGE_PER_WRITE: i32 = 12;
-const WRITE_INTERVALS: (i64, i64) = (5, 60);
 
 impl Record {
     pub(super) fn note_training(&mut self, family: &Family, pause: Option<Pause>, now: Timestamp) {
@@ -50,24 +47,6 @@ impl Record {
     pub(super) fn stop_run(&mut self) {
         if let Some(training) = &mut self.training {
             (training.run.stopped, training.interrupted) = (true, true);
-        }
-    }
-
-    /// Puts back what is not worth a write of its own, if nothing else differs from `stored`.
-    pub(crate) fn hold_back(&mut self, stored: &Self, now: Timestamp) {
-        let known = stored.training.as_ref().map(|training| training.progress);
-        let is_due = self.training.as_ref().is_some_and(|training| {
-            let (from, (least, most)) = (training.run.from, WRITE_INTERVALS);
-            let interval = (now.duration_since(from) / AGE_PER_WRITE).as_secs().clamp(least, most);
-            let last = known.map_or(from, |known| known.time.max(from));
-            training.progress.step != known.map_or(0, |known| known.step)
-                && now.duration_since(last).as_secs() >= interval
-        });
-        if !is_due && (&self.training, &self.watching) != (&stored.training, &stored.watching) {
-            let quiet = Self { training: stored.training.clone(), watching: stored.watching.clone(), ..self.clone() };
-            if quiet == *stored {
-                *self = quiet;
-            }
         }
     }
 }

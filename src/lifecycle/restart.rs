@@ -3,9 +3,9 @@
 use jiff::{SignedDuration, Timestamp};
 
 use super::{
+    bounds::after,
     diagnosis,
     recovery::{Cost, Remedy, STUB_FAILED, Scope},
-    transition::after,
 };
 use crate::{
     api::{

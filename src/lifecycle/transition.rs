@@ -1,8 +1,9 @@
 //! Which transition a job makes next, if any.
 
-use jiff::{SignedDuration, Timestamp};
+use jiff::Timestamp;
 
 use super::{
+    bounds::after,
     inputs::{Finish, Inputs, Readiness},
     recovery::{self, Remedy, Scope},
     success, triggers,
@@ -59,10 +60,6 @@ pub fn suspension(record: &Record, job: &SeenTrainJob) -> Option<Transition> {
 pub fn deadline(record: &Record, job: &SeenTrainJob) -> Option<Timestamp> {
     let start = record.spells.last().map_or(Some(job.created), |suspension| suspension.until)?;
     after(start, job.deadline_seconds.filter(|_| !job.suspend && !record.state.is_final())?)
-}
-
-pub fn after(start: Timestamp, seconds: i64) -> Option<Timestamp> {
-    start.checked_add(SignedDuration::from_secs(seconds)).ok()
 }
 
 fn past_deadline(record: &Record, job: &SeenTrainJob, now: Timestamp) -> Option<Finish> {

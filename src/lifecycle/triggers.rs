@@ -2,7 +2,7 @@
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::{by_cause, counts, diagnosis, inputs::Inputs, lost_node, shape::Shape, transition::after};
+use super::{bounds::after, by_cause, counts, diagnosis, inputs::Inputs, lost_node, shape::Shape};
 use crate::{
     api::{
         finding::{Class, Finding, Kind},

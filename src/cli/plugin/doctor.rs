@@ -12,8 +12,8 @@ use super::{
     lookup::Lookup,
     output::Output,
     probe_pod::{self, Probed},
-    screen::{BAD, DIM, GOOD, WARY},
     text,
+    text::{BAD, DIM, GOOD, WARY},
 };
 use crate::{
     api::{self, Labels, crd, keys, kind, object::SeenObject},

@@ -6,9 +6,9 @@ use serde::Serialize;
 use super::{
     lookup::{Lookup, Story},
     output::{self, Output},
-    screen::{self, BOLD},
-    text,
-    told::{self, ToldProgress},
+    screen,
+    text::{self, BOLD},
+    told::ToldProgress,
     verdict,
 };
 use crate::{
@@ -119,7 +119,7 @@ impl From<&Story> for Row {
 fn cause(record: &Record, now: Timestamp) -> Option<String> {
     let is_stalled = record.stalls.iter().any(|stall| record.reason.as_ref() == Some(&stall.reason));
     if let Some(finding) = verdict::headline(record, is_stalled) {
-        let sentence = told::sentence(record, finding, now);
+        let sentence = verdict::sentence(record, finding, now);
         // That one's sentence begins with its kind.
         return Some(if finding.kind() == Kind::NoProgress {
             sentence

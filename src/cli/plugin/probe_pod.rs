@@ -14,7 +14,7 @@ use super::{
 use crate::{
     api::{env, kind, to_json},
     cli::probe::{self, Reach},
-    inject::{self, Subject, job::HeartbeatEndpoint, settings::Settings},
+    inject::{self, Subject, settings::Settings, watch::HeartbeatEndpoint},
     observed::{cause, pod::SeenPod},
 };
 

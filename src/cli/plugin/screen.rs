@@ -1,21 +1,15 @@
 //! Draws an explanation: the verdict first, then its evidence, then where the time went.
 
-use anstyle::{AnsiColor, Style};
+use anstyle::Style;
 
 use super::{
     explanation::Explanation,
     stack_screen,
-    text::{duration, inert},
+    text::{BAD, BOLD, DIM, GOOD, WARY, duration, inert},
     told::ToldFinding,
     waterfall,
 };
 use crate::api::record::State;
-
-pub const BOLD: Style = Style::new().bold();
-pub const DIM: Style = Style::new().dimmed();
-pub const GOOD: Style = AnsiColor::Green.on_default();
-pub const WARY: Style = AnsiColor::Yellow.on_default();
-pub const BAD: Style = AnsiColor::Red.on_default();
 
 pub(super) fn explanation(job: &Explanation) -> String {
     let sections = [

@@ -1,9 +1,6 @@
 //! Draws the ranks' stacks.
 
-use super::{
-    screen::{BOLD, DIM},
-    text::inert,
-};
+use super::text::{BOLD, DIM, inert};
 use crate::api::stack::{Frame, Stack};
 
 const MAX_STACKS: usize = 4;

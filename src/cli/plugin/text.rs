@@ -1,4 +1,12 @@
-//! Durations and others' text, made fit for a terminal.
+//! Colours, durations and others' text, made fit for a terminal.
+
+use anstyle::{AnsiColor, Style};
+
+pub const BOLD: Style = Style::new().bold();
+pub const DIM: Style = Style::new().dimmed();
+pub const GOOD: Style = AnsiColor::Green.on_default();
+pub const WARY: Style = AnsiColor::Yellow.on_default();
+pub const BAD: Style = AnsiColor::Red.on_default();
 
 pub fn duration(seconds: f64) -> String {
     let whole = seconds.max(0.0) as u64;

@@ -47,7 +47,8 @@ impl ToldFinding {
                 pod: finding.pod.clone(),
                 node: finding.node.clone(),
                 location: finding.location.clone(),
-                message: cause.map_or_else(|| sentence(record, finding, now), |cause| finding.aftermath(cause)),
+                message: cause
+                    .map_or_else(|| verdict::sentence(record, finding, now), |cause| finding.aftermath(cause)),
                 fix: finding.fix.clone(),
                 since: finding.since,
                 until: finding.until,
@@ -61,13 +62,6 @@ impl ToldFinding {
         };
         headline.into_iter().chain(others).map(told).collect()
     }
-}
-
-/// Nothing lasts beyond its run period.
-pub(super) fn sentence(record: &Record, finding: &Finding, now: Timestamp) -> String {
-    let period = record.stints.iter().find(|period| period.index == finding.period);
-    let ended = period.and_then(|period| period.until).or(record.since.filter(|_| record.state.is_final()));
-    finding.sentence(Some(ended.unwrap_or(now)))
 }
 
 #[derive(Clone, PartialEq, Serialize)]

@@ -2,9 +2,10 @@
 
 use jiff::Timestamp;
 
-use super::{text::duration, told};
+use super::text::duration;
 use crate::api::{
     finding::{Class, Finding, Kind},
+    reason::Ending,
     record::{Record, Stall, State},
     recovery::Decision,
     wording::{capitalised, counted},
@@ -46,7 +47,7 @@ impl<'a> Verdict<'a> {
 
     pub fn line(&self) -> String {
         let Some(finding) = self.headline() else { return self.plain() };
-        let sentence = told::sentence(self.record, finding, self.now);
+        let sentence = sentence(self.record, finding, self.now);
         match (finding.class(), self.record.state) {
             (Class::Hang, State::Failed) => format!("Failed. {}.", capitalised(&sentence)),
             (Class::Hang, _) => format!("{}.", capitalised(&sentence)),
@@ -72,6 +73,9 @@ impl<'a> Verdict<'a> {
                 }
                 None => "The job has not ended yet.".into(),
             });
+        }
+        if self.record.failed_with() == Some(Ending::RepeatedException) {
+            lines.push("It was raised twice with no progress between, so it was not tried again.".into());
         }
         lines.extend(self.stall().map(|stall| format!("It is stuck on {stall}.")));
         lines
@@ -151,6 +155,13 @@ impl<'a> Verdict<'a> {
     fn since(&self, time: Timestamp) -> String {
         duration(self.now.duration_since(time).as_secs_f64())
     }
+}
+
+/// Nothing lasts beyond its run period.
+pub(super) fn sentence(record: &Record, finding: &Finding, now: Timestamp) -> String {
+    let period = record.stints.iter().find(|period| period.index == finding.period);
+    let ended = period.and_then(|period| period.until).or(record.since.filter(|_| record.state.is_final()));
+    finding.sentence(Some(ended.unwrap_or(now)))
 }
 
 /// Whether the finding is told as a consequence of that cause.

@@ -3,10 +3,7 @@
 use jiff::Timestamp;
 use opentelemetry::SpanId;
 
-use super::{
-    screen::{BAD, DIM, GOOD, WARY},
-    text::{duration, inert},
-};
+use super::text::{BAD, DIM, GOOD, WARY, duration, inert};
 use crate::trace::span::{Span, attributes, names};
 
 const BAR_WIDTH: usize = 36;

@@ -86,6 +86,18 @@ fn what_ended_the_job_comes_first() {
 }
 
 #[test]
+fn one_death_that_is_told_twice_has_not_recurred() {
+    let has_recurred = |micros| {
+        let (mut record, mut again) = (open_record(), raised(1, 390, "bad", 30));
+        again["time"] = json!(at(390) + SignedDuration::from_micros(micros));
+        look(&mut record, &[died(1, raised(1, 390, "bad", 30))], 400);
+        look(&mut record, &[exited(1, 391, 1, &last_words(again))], 400);
+        record.findings[0].previous.is_some()
+    };
+    assert_eq!([1, 900_000].map(has_recurred), [false, true]);
+}
+
+#[test]
 fn a_failure_is_told_with_no_more_than_the_evidence_shows() {
     let cases = [
         (

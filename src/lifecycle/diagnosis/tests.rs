@@ -50,6 +50,13 @@ fn last_words_are_stored_on_sight_and_outlive_their_pod() {
 }
 
 #[test]
+fn one_more_victim_costs_no_write() {
+    let wider = crashed().stored().pod(died(2, json!({"rank": 2, "time": at(22), "exception": "E", "lostPeer": true})));
+    assert_eq!(wider.plan().status, wider.family.train_job.status);
+    assert_eq!(wider.job(failed("node", 23)).stored().record().findings[1].others, 1);
+}
+
+#[test]
 fn a_job_that_completes_has_survived_its_failures_but_not_its_nan() {
     let nan = |rank| RankReport { non_finite_step: Some(50), ..moving(rank, 2, 40) };
     let again = crashed().stored().pods([live(0), live(1)]).hearing(40, vec![nan(0), nan(1)]).stored();

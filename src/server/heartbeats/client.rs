@@ -13,7 +13,7 @@ use hyper_util::{
 use rustls::{ClientConfig, RootCertStore, pki_types::ServerName};
 use tokio::time::timeout;
 
-use crate::{cluster::errors::chain, delivery::transport, inject::job::HeartbeatEndpoint};
+use crate::{cluster::errors::chain, delivery::transport, inject::watch::HeartbeatEndpoint};
 
 const TIMEOUT: Duration = Duration::from_secs(3);
 const MAX_REPLY: usize = 1 << 20;

@@ -111,7 +111,7 @@ impl Logs {
             anyhow::bail!("no failure of {whose}TrainJob {name} is on record; see kubectl traintrace explain {name}");
         };
         let lines = excerpt::excerpt(lookup, &lookup.family(story.job).await?, &finding, FAILURE_LINES).await;
-        printer.note(&finding.detail)?;
+        printer.note(&finding.sentence(None))?;
         if lines.is_empty() {
             printer.note("It left no traceback, and its log is gone or empty.")?;
         }
