@@ -48,13 +48,13 @@ def planted(run):
     return run("planted.py")
 
 
-def written(pod, rank):
-    return json.loads((pod.directory / f"{rank}.json").read_text())
+def written(pod, name):
+    return json.loads((pod.directory / f"{name}.json").read_text())
 
 
 @pytest.mark.parametrize("name", LOOPS)
 def test_steps_losses_and_checkpoints(loops, name):
-    child = json.loads(loops.programs[0].stdout)[name]
+    child = written(loops, "children")[name]
     assert child["code"] == 0, loops.programs[0].stderr
     reports = loops.reader.reports()
     assert len(reports) == len(LOOPS)

@@ -36,7 +36,7 @@ def pod(tmp_path_factory):
 
 def ranks(pod, habit):
     reports = pod.reader.reports()
-    return [reports[pid] for pid in json.loads(pod.programs[0].stdout)[habit]]
+    return [reports[pid] for pid in json.loads((pod.directory / "pids.json").read_text())[habit]]
 
 
 @pytest.mark.parametrize("habit", HABITS)

@@ -123,4 +123,5 @@ if __name__ == "__main__":
             child.join()
             assert child.exitcode == 0, name
         pids[name] = [child.pid for child in pair]
-    print(json.dumps(pids))
+    with open("pids.json", "w") as file:
+        json.dump(pids, file)

@@ -150,4 +150,5 @@ if __name__ == "__main__":
         child.start()
         child.join()
         children[name] = {"pid": child.pid, "code": child.exitcode}
-    print(json.dumps(children))
+    with open("children.json", "w") as file:
+        json.dump(children, file)
