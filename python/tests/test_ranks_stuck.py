@@ -22,6 +22,7 @@ class Job(Pod):
 
         def three_wait_for_the_fourth(*ranks):
             assert [rank["phase"] for rank in ranks] == ["joining"] * 3, self.program.stderr
+            assert all(rank["communicating"] for rank in ranks)
 
         self.while_joining = self.until(three_wait_for_the_fourth)
         (self.directory / "join.gate").touch()
@@ -64,8 +65,8 @@ def wait_in_backward(*ranks):
 
 
 def test_ranks_that_wait_to_join_know_who_they_are(job):
-    seen = [(rank["rank"], rank["worldSize"], rank["communicating"]) for rank in job.while_joining]
-    assert seen == [(0, 4, True), (1, 4, True), (2, 4, True)]
+    seen = [(rank["rank"], rank["worldSize"]) for rank in job.while_joining]
+    assert seen == [(0, 4), (1, 4), (2, 4)]
 
 
 @pytest.mark.parametrize(
