@@ -10,7 +10,7 @@ from contextlib import contextmanager
 
 import torch
 import torch.distributed as dist
-from torch._dynamo.utils import counters
+from torch._dynamo.utils import compilation_time_metrics, counters
 
 STEPS, ACCUMULATED = 24, 2
 spent = Counter()
@@ -83,7 +83,11 @@ def main(rank):
                 list(torch.utils.data.DataLoader(Batches(30)))
     with on("compile"):
         compiled = torch.compile(whole_step, backend="eager")
+    with on("compute"):
         compiled(torch.ones(2, requires_grad=True))
+    # That call both compiles and runs. The compiler has timed its own share.
+    compiling = sum(compilation_time_metrics["_compile.compile_inner"])
+    spent.update(compile=compiling, compute=-compiling)
     weights = b"".join(each.detach().numpy().tobytes() for each in model.parameters())
     outcome = {
         "weights": hashlib.sha256(weights).hexdigest(),
