@@ -4,6 +4,7 @@ import json
 from contextlib import contextmanager
 
 from harness.kube import MERGE, load_all
+from harness.kubelet import stamp
 from harness.testbed import OPERATOR_USER
 from harness.tools import ROOT
 from harness.trainjobs import counts, delivered, ended, launch, reach, resume, suspend
@@ -18,8 +19,10 @@ def test_what_a_newer_release_recorded_is_carried_to_the_end_of_the_job(kube, ku
     (pod,) = kubelet.run("train", 1)
     newer = reach(kube, "Running")
     operator.stop()
-    findings = [{"kind": "NoProgress", "ranks": [0, 3]}]
-    newer |= {"version": 99, "findings": findings}
+    forecasts = [{"kind": "DiskFull", "ranks": [0, 3]}]
+    finding = {"id": "a", "kind": "Overheating", "since": stamp(), "announced": stamp()}
+    finding |= {"attempt": 0, "detail": "ran hot", "celsius": 95, "passed": True, "survived": True}
+    newer |= {"version": 99, "forecasts": forecasts, "findings": [finding]}
     newer["origin"]["baggage"] = "team=a"
     newer["stints"][0]["checkpoint"] = {"step": 250}
     newer["launches"][0]["zone"] = "b"
@@ -34,7 +37,8 @@ def test_what_a_newer_release_recorded_is_carried_to_the_end_of_the_job(kube, ku
     kubelet.complete("train", 1, attempt=1)
     final = record(delivered(kube))
     assert (final["state"], final["restarts"]) == ("Complete", 1)
-    assert (final["version"], final["findings"]) == (99, findings)
+    assert (final["version"], final["forecasts"]) == (99, forecasts)
+    assert [each.get("celsius") for each in final["findings"] if each["id"] == "a"] == [95]
     assert final["origin"] == newer["origin"]
     assert [stint.get("checkpoint") for stint in final["stints"]] == [{"step": 250}, None, None]
     assert final["stints"][0]["end"] == "Restarted"
