@@ -18,7 +18,7 @@ tool = "$$($(PYTHON) -m harness.tools $(1))"
 
 .NOTPARALLEL:
 .PHONY: help demo down test lint test-unit test-api test-cluster test-frameworks test-trainers test-kueue test-upstream \
-  test-upgrade chaos fuzz drills bench generate image push archive dist venv cargo
+  test-upgrade chaos fuzz drills bench bench-watching generate image push archive dist venv cargo
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "%-16s %s\n", $$1, $$2 }' Makefile
@@ -83,6 +83,9 @@ drills: venv ## Plant faults in real training jobs, and score explain (needs roo
 
 bench: venv ## Benchmarks of a release build (BENCH_ARGS=--help)
 	$(PYTHON) -m benches $(BENCH_ARGS)
+
+bench-watching: venv ## What watching adds to the start of a real job, and to its API writes (needs root)
+	$(PYTHON) -m benches.watching $(BENCH_ARGS)
 
 generate: venv cargo ## Rewrite crds/ from the Rust types, and deploy/ from the chart
 	cargo run --locked --quiet -- crds --dir crds
