@@ -1,10 +1,13 @@
 //! What to ask of a reporter next. It takes only that reporter's heartbeat and what is stored, so it is cheap.
 
-use crate::api::{
-    heartbeat::{Heartbeat, Order, RankReport, Reply},
-    keys,
-    record::Record,
-    seen_train_job::SeenTrainJob,
+use crate::{
+    api::{
+        heartbeat::{Heartbeat, Order, RankReport, Reply},
+        keys,
+        record::Record,
+        seen_train_job::SeenTrainJob,
+    },
+    observed::pod::SeenPod,
 };
 
 /// Well before a gap becomes a finding, so that the stacks are here by then.
@@ -12,17 +15,23 @@ const SUSPICIOUS_SECONDS: f32 = 4.0;
 const SUSPICIOUS_SLOW_STEPS: f32 = 4.0;
 
 /// `interval_seconds` is what the operator's load allows.
-pub fn to(heartbeat: &Heartbeat, job: &SeenTrainJob, record: Option<&Record>, interval_seconds: f32) -> Reply {
+pub fn to(
+    heartbeat: &Heartbeat,
+    pod: &SeenPod,
+    job: &SeenTrainJob,
+    record: Option<&Record>,
+    interval_seconds: f32,
+) -> Reply {
     let answered = record.and_then(|record| record.stacks.as_ref()).map(|dump| &dump.request);
     let request = job.annotations.get(keys::STACKS).filter(|request| Some(*request) != answered).cloned();
     let detail = request.is_some() || heartbeat.ranks.iter().any(is_suspicious);
-    Reply { interval_seconds, detail, request, order: heartbeat.program.and_then(|_| order(heartbeat, record)) }
+    Reply { interval_seconds, detail, request, order: heartbeat.program.and_then(|_| order(pod, job, record)) }
 }
 
 /// `None` tells a reporter that holds its container open to let go.
-fn order(heartbeat: &Heartbeat, record: Option<&Record>) -> Option<Order> {
+fn order(pod: &SeenPod, job: &SeenTrainJob, record: Option<&Record>) -> Option<Order> {
     match record {
-        Some(record) if record.open_period().is_none() || record.given_up.contains(&heartbeat.pod) => None,
+        Some(record) if !record.is_current_pod(pod, job) || record.given_up.contains(&pod.uid) => None,
         Some(Record { in_place: Some(restart), .. }) => {
             Some(Order { round: restart.round, start: restart.started.is_some() })
         }

@@ -16,7 +16,8 @@ impl Record {
         }
         let mut quiet = Self { training: stored.training.clone(), watching: stored.watching.clone(), ..self.clone() };
         // In a wide job the peers fail one after another. Only that all ranks have changes who is blamed.
-        let is_alike = |(new, old): &(&mut Finding, &Finding)| new.is_on_all_ranks() == old.is_on_all_ranks();
+        let is_alike =
+            |(new, old): &(&mut Finding, &Finding)| new.consequence || new.is_on_all_ranks() == old.is_on_all_ranks();
         quiet.findings.iter_mut().zip(&stored.findings).filter(is_alike).for_each(|(new, old)| new.others = old.others);
         if quiet == *stored {
             *self = quiet;

@@ -65,8 +65,7 @@ fn may_run_old_round(pod: &SeenPod, restart: InPlace, programs: Option<&Vec<Prog
     let since = restart.since.as_second();
     let is_old = |run: &Run| run.exit_code.is_none() && run.started.is_none_or(|started| started.as_second() <= since);
     let has_old_container = pod.main_container().is_none_or(|container| container.runs.last().is_some_and(is_old));
-    let has_stopped =
-        |it: &Program| it.state == ProgramState::Waiting && it.round.is_none_or(|round| round == restart.round);
+    let has_stopped = |it: &Program| it.state == ProgramState::Waiting && it.round == Some(restart.round);
     let has_answered = programs.is_some_and(|programs| !programs.is_empty() && programs.iter().all(has_stopped));
     pod.created.as_second() <= since && has_old_container && !has_answered
 }

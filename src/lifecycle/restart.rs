@@ -184,4 +184,6 @@ fn is_our_decision(ending: &Ending) -> bool {
 }
 
 #[cfg(test)]
+mod simulation;
+#[cfg(test)]
 mod tests;

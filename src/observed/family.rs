@@ -45,7 +45,7 @@ impl Family {
 
     /// The name of the Job that fills the slot.
     pub(crate) fn job_name(&self, slot: &PodSlot) -> String {
-        job_name(&self.train_job.key.name, &slot.replicated_job, slot.job_index.try_into().unwrap_or(i32::MAX))
+        job_of_slot(&self.train_job, slot)
     }
 
     pub(crate) fn has_running_job(&self) -> bool {
@@ -71,11 +71,16 @@ impl Record {
     /// The pods of the open run period, but for those of a Job that has since been restarted by itself.
     pub(crate) fn current_pods<'a>(&self, family: &'a Family) -> Vec<&'a SeenPod> {
         let mut pods = self.open_period().map(|period| self.pods_of(period, family)).unwrap_or_default();
-        if !self.job_restarts.is_empty() {
-            let restarts = |pod: &SeenPod| self.job_restarts.get(&family.job_name(&pod.slot())).copied();
-            pods.retain(|pod| restarts(pod).is_none_or(|restarts| pod.job_restarts >= restarts));
-        }
+        pods.retain(|pod| self.is_current_pod(pod, &family.train_job));
         pods
+    }
+
+    pub(crate) fn is_current_pod(&self, pod: &SeenPod, job: &SeenTrainJob) -> bool {
+        let is_outdated = || {
+            self.job_restarts.get(&job_of_slot(job, &pod.slot())).is_some_and(|restarts| pod.job_restarts < *restarts)
+        };
+        self.period_of(pod).is_some_and(|period| period.until.is_none())
+            && (self.job_restarts.is_empty() || !is_outdated())
     }
 
     /// Whether the Job is of the current attempt, and has not been restarted by itself since.
@@ -89,4 +94,8 @@ impl Record {
         let wait = family.train_job.workload.as_ref()?.wait_since(open.from)?;
         Some(Wait { spell: open.index, message: redact::message(&wait.message), ..wait.clone() })
     }
+}
+
+fn job_of_slot(job: &SeenTrainJob, slot: &PodSlot) -> String {
+    job_name(&job.key.name, &slot.replicated_job, slot.job_index.try_into().unwrap_or(i32::MAX))
 }

@@ -62,7 +62,8 @@ impl Cache {
             return Err(Unheard::OutOfOrder);
         }
         let job = entry.train_job.as_ref().ok_or(Unheard::NotReporting)?;
-        let mut reply = reply::to(&heartbeat, job, entry.record(self.mode), load.routine);
+        let pod = entry.pods.get(&heartbeat.pod).ok_or(Unheard::NotReporting)?;
+        let mut reply = reply::to(&heartbeat, pod, job, entry.record(self.mode), load.routine);
         if reply.detail {
             reply.interval_seconds = reply.interval_seconds.min(load.detailed);
         }
