@@ -87,7 +87,10 @@ def test_list_gives_each_jobs_state_cause_and_trace_in_one_request(plugin, kube,
 
     rows = {row["name"]: row for row in json.loads(plugin("list", "-ojson").stdout)}
     assert (rows["fine"]["cause"], rows["fine"]["traceId"]) == (None, caller.trace_id)
-    assert rows["oom"]["cause"] == f"OOMKilled in pod {victim['metadata']['name']} (rank 0)"
+    assert rows["oom"]["cause"] == (
+        f"OOMKilled: container node of pod {victim['metadata']['name']} was OOMKilled,"
+        " with no memory limit of its own (node gpu-0)"
+    )
     assert rows["orphan"]["cause"].startswith("RuntimeNotFound: TrainingRuntime absent")
     assert rows["stuck"]["cause"].startswith("ErrImagePull: ")
     engineer = f"system:serviceaccount:{kube.namespace}:engineer"
