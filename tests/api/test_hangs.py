@@ -7,7 +7,7 @@ import pytest
 
 from harness.kubelet import seconds
 from harness.ranks import Ranks
-from harness.reporter import ACCOUNT, Endpoint, death, heartbeat_flags
+from harness.reporter import ACCOUNT, HEARD_FOR, Endpoint, death, heartbeat_flags
 from harness.trainjobs import annotate, ended, no_pod_runs, reach, recorded, submit, warnings
 from harness.wait import until
 from harness.workload import fragile_job, name_of, record, runtime, trainjob
@@ -15,8 +15,6 @@ from harness.workload import fragile_job, name_of, record, runtime, trainjob
 TIMEOUT = {"traintrace.dev/no-progress-timeout": "15s"}
 IN_PLACE = {"maxRestarts": 1, "restartStrategy": "InPlaceRestart"}
 BLAME = "rank 1 is in load_batch, at data.py:88. Rank 0 waits for it in all_reduce"
-HEARD_FOR = 6
-"""Seconds for which the operator takes a heartbeat as current."""
 
 
 @pytest.fixture

@@ -40,9 +40,10 @@ class Faults:
     def _spoil_some_replies(self, request: Request) -> Fault:
         if self._noise.random() > 0.08:
             return None
-        name = self._noise.choice(list(BAD_REPLIES))
-        if name == "conflict" and request.method not in ("PATCH", "PUT", "DELETE"):
-            return None
+        can_conflict = request.method in ("PATCH", "PUT", "DELETE")
+        possible = [name for name in BAD_REPLIES if name != "conflict" or can_conflict]
+        # Each comes once before any comes again, so that a short run has them all.
+        name = self._noise.choice([it for it in possible if it not in self.caused] or possible)
         self.caused[name] += 1
         return BAD_REPLIES[name]
 

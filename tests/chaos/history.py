@@ -1,25 +1,34 @@
-"""Every Job that ever existed, from etcd. A killed API server can lose a line of its audit log."""
+"""Every Job and pod that ever existed, from etcd. A killed API server can lose audit lines."""
 
 import json
 from base64 import b64decode, b64encode
-from collections.abc import Iterator
+from collections import defaultdict
+from typing import NamedTuple
 
 import requests
 
 KEEP_HISTORY = "--etcd-compaction-interval=0"
 """The API server's flag without which etcd forgets after five minutes."""
 
-_JOBS, _SENTINEL, _END = (b64encode(b"/registry/jobs" + end).decode() for end in (b"/", b"0", b"1"))
+
+class Change(NamedTuple):
+    revision: int
+    resource: str
+    name: str
+    is_creation: bool
 
 
-def created_jobs(etcd_url: str) -> Iterator[str]:
-    """Their names, once for each time that one was created."""
-    # A watch never ends, so a key of our own, just past the Jobs', marks the present.
-    marked = requests.post(f"{etcd_url}/v3/kv/put", json={"key": _SENTINEL}, timeout=60)
+def changes(etcd_url: str, resource: str) -> list[Change]:
+    """Each creation and each deletion."""
+    first, sentinel, end = (
+        b64encode(f"/registry/{resource}{it}".encode()).decode() for it in "/01"
+    )
+    # A watch never ends, so a key of our own, just past the objects', marks the present.
+    marked = requests.post(f"{etcd_url}/v3/kv/put", json={"key": sentinel}, timeout=60)
     present = marked.json()["header"]["revision"]
     # Unfragmented, a batch of events can pass the size limit of etcd's own gateway.
-    watch = {"key": _JOBS, "range_end": _END, "start_revision": 1, "fragment": True}
-    replay = {"create_request": watch}
+    watch = {"key": first, "range_end": end, "start_revision": 1, "fragment": True}
+    replay, found = {"create_request": watch}, []
     with requests.post(f"{etcd_url}/v3/watch", json=replay, stream=True, timeout=60) as history:
         for line in history.iter_lines(chunk_size=None):
             reply = json.loads(line)
@@ -27,7 +36,21 @@ def created_jobs(etcd_url: str) -> Iterator[str]:
             for event in reply["result"].get("events", []):
                 entry = event["kv"]
                 if entry["mod_revision"] == present:
-                    return
-                if entry.get("version") == "1" and entry["key"] != _SENTINEL:
-                    yield b64decode(entry["key"]).decode().rpartition("/")[2]
+                    return found
+                is_creation = entry.get("version") == "1"
+                if entry["key"] != sentinel and (is_creation or event.get("type") == "DELETE"):
+                    name = b64decode(entry["key"]).decode().rpartition("/")[2]
+                    found.append(Change(int(entry["mod_revision"]), resource, name, is_creation))
     raise AssertionError("etcd's history ended early")
+
+
+def overlaps(history: list[Change]) -> list[str]:
+    """The pods that were still there when a Job was made to replace theirs."""
+    pods: dict[str, set[str]] = defaultdict(set)
+    found: list[str] = []
+    for change in sorted(history):
+        if change.resource == "pods":
+            pods[change.name.rsplit("-", 2)[0]] ^= {change.name}
+        elif change.is_creation:
+            found += pods[change.name]
+    return found

@@ -6,11 +6,12 @@ import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
-from chaos.lives import LIVES, PatientKube, play, shuffled_lives
+from chaos.crowd import TENANTS, PatientKube, every_life, play, shuffled
 from chaos.verdicts import check, lasting_spans
 from harness.kube import Kube
 from harness.operator import Operator
 from harness.proxy import LoseReply, Proxy, Refuse
+from harness.reporter import Endpoint, heartbeat_flags
 from harness.tools import binaries
 from harness.wait import until
 
@@ -26,8 +27,11 @@ TELLING = (
 )
 
 
-def shape(spans):
+def shape(spans, life):
     """A trace without its IDs and times."""
+    if any(recovery.endswith(" Fail") for recovery in life.recoveries):
+        # Its pods are kept only if their Job fails before the operator has ended it.
+        spans = [span for span in spans if not span.name.startswith("pod")]
     by_id = {span.span_id: span for span in spans}
     parents = {span_id: span.name for span_id, span in by_id.items()}
     return Counter(
@@ -63,25 +67,41 @@ def kill_at_a_point(rng, operator, proxy, collector):
     collector.release()
 
 
+def let_it_work(proxy, crowd):
+    """Each process gets only a few writes. Where it is slow to start, that would starve a job."""
+
+    def writes():
+        return sum(request.is_write for request in list(proxy.requests))
+
+    goal = writes() + 5 * TENANTS
+    until(lambda: writes() >= goal or crowd.done(), "the operator to catch up", timeout=180)
+
+
 def test_the_spans_match_an_undisturbed_run(bed, collector, tmp_path, rng, full):
     kube, enough = PatientKube(bed.kubeconfig), threading.Event()
+    lives, flags = every_life(full), heartbeat_flags()
     with (
         Proxy(Kube(bed.operator_kubeconfig), tmp_path) as proxy,
-        Operator(binaries() / "traintrace", proxy.kubeconfig, env=collector.env) as operator,
+        Operator(binaries() / "traintrace", proxy.kubeconfig, flags, collector.env) as operator,
         ThreadPoolExecutor(1) as background,
     ):
-        calm = play(kube, iter(LIVES))
+        endpoints = [Endpoint.of(operator, kube)]
+        calm = play(kube, iter(lives), endpoints)
         check(kube, calm, collector, bed.etcd_url)
         spans = lasting_spans(kube, collector)
-        expected = {job.life: shape(spans[job.name]) for job in calm}
+        expected = {job.life: shape(spans[job.name], job.life) for job in calm}
 
-        crowd = background.submit(play, kube, shuffled_lives(rng.random(), enough))
+        crowd = background.submit(play, kube, shuffled(lives, rng.random(), enough), endpoints)
+        rested = time.monotonic()
         try:
             for _ in range(50 if full else 15):
                 if crowd.done():
                     break
                 kill_at_a_point(rng, operator, proxy, collector)
                 operator.start()
+                if time.monotonic() > rested + 15:
+                    let_it_work(proxy, crowd)
+                    rested = time.monotonic()
         finally:
             enough.set()
         played = crowd.result()
@@ -91,4 +111,4 @@ def test_the_spans_match_an_undisturbed_run(bed, collector, tmp_path, rng, full)
     print(f"{len(played)} jobs, {len(collector.received)} spans")
     for job in played:
         if not job.life.deadline:  # How far that one got is a race with the clock.
-            assert shape(spans[job.name]) == expected[job.life], job.name
+            assert shape(spans[job.name], job.life) == expected[job.life], job.name

@@ -5,15 +5,18 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
+from chaos.crowd import PatientKube, every_life, play, shuffled
 from chaos.faults import BAD_REPLIES, Faults
-from chaos.lives import PatientKube, play, shuffled_lives
 from chaos.verdicts import check
 from harness.kube import Kube
 from harness.operator import Operator
 from harness.proxy import Proxy
+from harness.reporter import Endpoint, heartbeat_flags
 from harness.tools import binaries
 
 FLAGS = ["--leader-elect", "--watch-timeout", "5"]
+# Pods are told one address, whichever replica made them. The stand-ins for ranks never dial it.
+SERVICE = "127.0.0.1:10443"
 
 
 def test_no_job_is_launched_twice_or_stuck_and_no_span_is_lost(bed, collector, tmp_path, rng, full):
@@ -24,7 +27,8 @@ def test_no_job_is_launched_twice_or_stuck_and_no_span_is_lost(bed, collector, t
         replicas = []
         for name in ("a", "b"):
             env = collector.env | {"POD_NAME": name}
-            replica = Operator(binaries() / "traintrace", proxy.kubeconfig, FLAGS, env)
+            flags = FLAGS + heartbeat_flags(SERVICE)
+            replica = Operator(binaries() / "traintrace", proxy.kubeconfig, flags, env)
             replicas.append(stack.enter_context(replica))
             stack.callback(lambda replica=replica: print(replica.log[-3000:]))
         idle_mib = replicas[0].memory_mib
@@ -32,7 +36,8 @@ def test_no_job_is_launched_twice_or_stuck_and_no_span_is_lost(bed, collector, t
 
         background = stack.enter_context(ThreadPoolExecutor(1))
         stack.callback(enough.set)
-        crowd = background.submit(play, kube, shuffled_lives(rng.random(), enough, jobs))
+        lives = shuffled(every_life(full), rng.random(), enough, jobs)
+        crowd = background.submit(play, kube, lives, [Endpoint.of(it, kube) for it in replicas])
         faults.cause_a_round()
         collector.stop()
         back = time.monotonic() + outage

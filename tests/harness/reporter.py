@@ -28,15 +28,18 @@ AUDIENCE = "traintrace.dev/heartbeats"
 # A token can be bound only to a pod that names its account, and our API server fills none in.
 ACCOUNT = {"serviceAccountName": "default"}
 ROUTE = "/heartbeats/v1"
+HEARD_FOR = 6
+"""Seconds for which the operator takes a heartbeat as current."""
 
 
-def heartbeat_flags() -> list[str]:
-    """Makes an operator take heartbeats on a free port of loopback."""
+def heartbeat_flags(service: str | None = None) -> list[str]:
+    """Makes an operator take heartbeats on a free port of loopback, and tell pods of `service`."""
     address = f"127.0.0.1:{free_port()}"
     return [
+        f"--operator-namespace={OPERATOR_NAMESPACE}",
         f"--https-addr={address}",
         "--https-name=127.0.0.1",
-        f"--heartbeat-url=https://{address}",
+        f"--heartbeat-url=https://{service or address}",
     ]
 
 
