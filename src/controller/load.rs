@@ -114,7 +114,7 @@ pub async fn catch_up_on_pods(pass: &mut Pass<'_>) {
     if let Ok(pods) =
         pass.operator.cluster.list::<SeenPod>(kind::POD, &job.key.namespace, &[("labelSelector", &selector)]).await
     {
-        pass.operator.update(|cache| pods.into_iter().for_each(|pod| cache.write_through(pod)));
+        pass.operator.update(|cache| pods.into_iter().for_each(|pod| cache.write_through(pod.out_of_order())));
     }
 }
 

@@ -16,6 +16,9 @@ const COSTLY: f32 = 0.05;
 const SIGNIFICANT: f32 = 6.0;
 const STARVED: f32 = 0.30;
 
+/// Reads one part of a step.
+type Part = fn(&Pace) -> f32;
+
 /// Every rank with its pace, if all have one.
 pub fn paces<'a>(world: &'a World<'a>) -> Option<Vec<(&'a Rank<'a>, Pace)>> {
     let usable = |pace: &Pace| pace.steps >= FEWEST_STEPS && pace.seconds > 0.0;
@@ -37,7 +40,7 @@ pub fn straggler(paces: &[(&Rank, Pace)], known: Option<u32>) -> Option<Finding>
     if excess < least * if known == Some(slowest.report.rank) { 0.5 } else { 1.0 } || !is_waited_for {
         return None;
     }
-    let parts: [(&str, &str, fn(&Pace) -> f32); 3] = [
+    let parts: [(&str, &str, Part); 3] = [
         ("waiting for data", "Look at that rank's data, and at its node's disk and network", |pace| pace.data),
         ("garbage collection", "Call gc.freeze(), or collect on all ranks at the same step", |pace| {
             pace.garbage_collection

@@ -5,11 +5,14 @@ use std::collections::HashMap;
 use super::picture::{Rank, World};
 use crate::api::heartbeat::{Collective, Phase, ProcessState, RankReport};
 
+/// A collective, and the ranks that are in it.
+pub type Side<'a> = (&'a Collective, Vec<&'a Rank<'a>>);
+
 pub enum Verdict<'a> {
     /// These wait for nobody, and others wait for them.
     Awaited(Vec<&'a Rank<'a>>),
     /// Members of one group are in different collectives at one number. The larger side comes last.
-    Mismatch(Vec<(&'a Collective, Vec<&'a Rank<'a>>)>),
+    Mismatch(Vec<Side<'a>>),
     /// Every rank waits: in one collective, or in a circle.
     AllWait,
     NoneWaits,
@@ -60,8 +63,8 @@ pub fn pending(report: &RankReport) -> impl Iterator<Item = (&str, &Collective)>
     groups.filter_map(|group| Some((group.name.as_str(), group.pending.as_ref()?)))
 }
 
-fn mismatch<'a>(world: &'a World<'a>) -> Option<Vec<(&'a Collective, Vec<&'a Rank<'a>>)>> {
-    let mut meetings: HashMap<(&str, u64), HashMap<(&str, &str), (&Collective, Vec<&Rank>)>> = HashMap::new();
+fn mismatch<'a>(world: &'a World<'a>) -> Option<Vec<Side<'a>>> {
+    let mut meetings: HashMap<(&str, u64), HashMap<(&str, &str), Side>> = HashMap::new();
     for rank in &world.ranks {
         for (group, collective) in pending(rank.report).filter(|(_, collective)| !collective.operation.is_empty()) {
             let sides = meetings.entry((group, collective.number)).or_default();

@@ -20,6 +20,7 @@ use crate::{
 
 /// How long a restart in place waits to hear from the rank that failed, when only its victims have been heard.
 const CULPRIT_PATIENCE: SignedDuration = SignedDuration::from_secs(3);
+const STACK_PATIENCE: SignedDuration = SignedDuration::from_secs(20);
 
 #[derive(Clone, Debug)]
 pub enum Trigger<'a> {
@@ -72,7 +73,10 @@ pub fn trouble<'a>(record: &'a Record, shape: &Shape, inputs: &Inputs<'a>) -> Op
         .culprit()
         .filter(|culprit| by_cause::is_decisive(record, culprit) && !shape.has_rule_for(&culprit.slot.replicated_job));
     // Only a world that is heard to stand still now is acted on. Silence may be our own fault.
-    let hang = || hang_due(record).filter(|(due, _)| *due <= now && assess(record, family, now).is_hung);
+    let is_ripe = |(due, hang): &(Timestamp, &Finding)| {
+        *due <= now && has_evidence(hang, inputs) && assess(record, family, now).is_hung
+    };
+    let hang = || hang_due(record).filter(is_ripe);
     let program =
         || (shape.restarts_in_place() && has_failed_program(record, family, now)).then_some(Trigger::ProgramFailed);
     cause.map(Trigger::Cause).or_else(|| Some(Trigger::Hang(hang()?.1))).or_else(program)
@@ -88,6 +92,12 @@ pub fn next_due(record: &Record, family: &Family, now: Timestamp) -> Option<Time
 fn hang_due(record: &Record) -> Option<(Timestamp, &Finding)> {
     let hang = record.findings.iter().find(|finding| finding.class() == Class::Hang && finding.until.is_none())?;
     Some((after(hang.since, record.watchdog.no_progress_timeout_seconds?.into())?, hang))
+}
+
+/// An operator that has only just taken over has yet to ask the ranks for their stacks.
+fn has_evidence(hang: &Finding, inputs: &Inputs) -> bool {
+    !hang.stacks.is_empty()
+        || inputs.hearing_since.is_none_or(|since| inputs.now.duration_since(since) >= STACK_PATIENCE)
 }
 
 fn has_failed_program(record: &Record, family: &Family, now: Timestamp) -> bool {

@@ -16,6 +16,9 @@ use crate::api::{
     watching::Watching,
 };
 
+/// The largest whole number that every reader of JSON keeps exactly.
+const AFTER_ALL: u64 = (1 << 53) - 1;
+
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(from = "Wire")]
 pub struct SeenPod {
@@ -117,6 +120,11 @@ impl SeenPod {
     pub fn started(&self) -> Option<Timestamp> {
         let starts = self.containers.iter().map(|container| container.runs.iter().find_map(|run| run.started));
         starts.collect::<Option<Vec<_>>>()?.into_iter().max()
+    }
+
+    /// As a list shows it. Its version there says only that its trouble came after all that we had seen.
+    pub(crate) fn out_of_order(self) -> Self {
+        Self { troubled_at: self.troubled_at.map(|_| AFTER_ALL), ..self }
     }
 
     /// Keeps what only an earlier state of this pod shows.

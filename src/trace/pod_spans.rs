@@ -14,7 +14,7 @@ use super::{
 };
 use crate::{
     api::{
-        finding::{Finding, Kind},
+        finding::Finding,
         reason::{Cause, Ending},
         record::{Origin, Record, RunPeriod},
     },
@@ -167,9 +167,8 @@ impl PodSpans<'_> {
             .iter()
             .filter(|it| it.period == self.period.index && it.is_failure() && !it.consequence);
         let is_own = |finding: &Finding| finding.pod.as_ref() == Some(&self.pod.name);
-        causes.clone().any(|cause| {
-            cause.kind() != Kind::Deleted && cause.until.is_none_or(|until| self.pod.deletion_requested <= Some(until))
-        }) && !causes.any(is_own)
+        causes.clone().any(|cause| cause.until.is_none_or(|until| self.pod.deletion_requested <= Some(until)))
+            && !causes.any(is_own)
     }
 
     fn id(&self, name: &str, key: impl Display) -> SpanId {

@@ -69,6 +69,7 @@ impl<'a> Waterfall<'a> {
             ),
             (names::QUEUED, _) => ("queued".into(), String::new()),
             (names::SCHEDULE, _) => ("schedule".into(), text(attributes::NODE)),
+            (name, 1) if name.starts_with(names::FINDING) => ("finding".into(), text("traintrace.finding.kind")),
             (name, 1) => (name.into(), text(attributes::POD)),
             (name, _) => {
                 (name.trim_start_matches("pod.").split(' ').next().unwrap_or(name).into(), text(attributes::CONTAINER))

@@ -133,6 +133,10 @@ impl Cached for SeenPod {
         Some(cache.entry(&self.train_job)?.pods.get(&self.uid)?.version)
     }
 
+    fn listed(self) -> Self {
+        self.out_of_order()
+    }
+
     fn store(mut self, cache: &mut Cache) {
         let key = self.train_job.clone();
         let entry = cache.entries.entry(key.clone()).or_default();

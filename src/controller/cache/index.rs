@@ -33,6 +33,10 @@ pub trait Cached: Clone + Debug + DeserializeOwned + Send + 'static {
     fn held_version(&self, _: &Cache) -> Option<u64> {
         None
     }
+    /// The same, when it comes from a list and not from a watch.
+    fn listed(self) -> Self {
+        self
+    }
     fn store(self, cache: &mut Cache);
     fn remove(self, cache: &mut Cache);
     /// Those held whose UID is not among `listed`.
@@ -78,7 +82,7 @@ impl Cache {
     /// A list is the truth, whatever its versions.
     pub(crate) fn observe_listed<V: Cached>(&mut self, view: V) {
         self.advance(&view);
-        view.store(self);
+        view.listed().store(self);
     }
 
     pub fn observe_deletion<V: Cached>(&mut self, view: V) {

@@ -36,6 +36,10 @@ fn deleted(rank: u32, seconds: i64) -> SeenPod {
     SeenPod { deletion_requested: Some(at(seconds)), ..exited(rank, seconds + 1, 143, "") }
 }
 
+fn versioned(pod: SeenPod, version: u64) -> SeenPod {
+    SeenPod { troubled_at: Some(version), ..pod }
+}
+
 fn out_of_memory(rank: u32, seconds: i64) -> SeenPod {
     let mut state = exit(3, seconds, 137, "");
     state["terminated"]["reason"] = "OOMKilled".into();
@@ -58,6 +62,12 @@ fn cases() -> Vec<(Vec<SeenPod>, &'static str)> {
         (vec![exited(0, 200, 1, ""), lost(1, 390)], "Exit 0, NodeLost 1"),
         (vec![exited(0, 391, 1, ""), deleted(1, 390)], "Deleted 1, then Exit 0"),
         (vec![SeenPod { deletion_requested: Some(at(390)), ..exited(0, 390, 143, "") }], "Deleted 0"),
+        // Within one second the versions decide, unless a list has lost their order.
+        (vec![versioned(deleted(0, 390), 8), versioned(exited(1, 390, 1, ""), 9)], "Deleted 0, then Exit 1"),
+        (
+            vec![versioned(deleted(0, 390), 8).out_of_order(), versioned(exited(1, 390, 1, ""), 9).out_of_order()],
+            "Exit 1, then Deleted 0",
+        ),
         (vec![deleted(0, 392), exited(1, 390, 1, "")], "Exit 1, then Deleted 0"),
         (vec![exited(0, 391, 1, ""), struck(live(1), 390, "Preempted", "")], "Preempted 1, then Exit 0"),
         (vec![restarted(0, exit(3, 20, 1, ""), 22), out_of_memory(1, 90)], "OOMKilled 1, survived Exit 0"),

@@ -138,7 +138,11 @@ impl World {
             }
             Step::Outage(is_cut_off) => self.is_cut_off = is_cut_off,
             Step::Failover => (self.scenario.family.heartbeats, self.scenario.hearing_since) = (Vec::new(), Some(now)),
-            Step::Wait(seconds) => self.scenario.seconds += seconds,
+            Step::Wait(seconds) => {
+                // A kubelet that left a pod for that long would be a lost node.
+                (0..2).for_each(|_| self.cluster());
+                self.scenario.seconds += seconds;
+            }
         }
         self.scenario.seconds += 1;
         self.check();

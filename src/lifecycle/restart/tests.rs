@@ -65,6 +65,12 @@ fn check<const N: usize>(cases: [(Scenario, &str); N]) {
 #[test]
 fn a_hang_is_ended_only_if_the_user_asked_and_only_while_it_is_heard() {
     let timed = |policy| job(policy).set("no-progress-timeout", "30s");
+    let after_failover_with_no_stacks = |seconds| {
+        hung(timed(restarts(1)), seconds).with(|it| {
+            it.hearing_since = Some(100);
+            it.family.heartbeats.iter_mut().for_each(|heard| Arc::make_mut(heard).heartbeat.detailed = false);
+        })
+    };
     check([
         (hung(job(restarts(1)), 9000), ""),
         (hung(job(restarts(1)).set("no-progress-timeout", "5s"), 9000), ""),
@@ -72,6 +78,8 @@ fn a_hang_is_ended_only_if_the_user_asked_and_only_while_it_is_heard() {
         (hung(timed(restarts(1)), 50), "Recreate for NoProgress, counted; delete node"),
         (hung(timed(restarts(1)), 49).stored().at(9000), ""),
         (hung(timed(restarts(1)), 49).stored().hearing(9000, vec![waiting(0, 2, 9000)]), ""),
+        (after_failover_with_no_stacks(119), ""),
+        (after_failover_with_no_stacks(120), "Recreate for NoProgress, counted; delete node"),
         (hung(timed(restarts(0)), 50), "Fail for NoProgress; NoProgress; delete node"),
         (hung(timed(Value::Null), 50), "Fail for NoProgress; NoProgress; delete node"),
         (hung(timed(rule("FailJobSet")), 50), "Fail for NoProgress; NoProgress; delete node"),
