@@ -97,7 +97,7 @@ fn manifest(
     namespace: &str,
     heartbeats: Option<&HeartbeatEndpoint>,
 ) -> serde_json::Result<Pod> {
-    let variables = Vec::from_iter(heartbeats.map(|endpoint| env::literal(probe::HEARTBEATS, &to_json(endpoint))));
+    let variables = Vec::from_iter(heartbeats.map(|endpoint| env::literal(probe::HEARTBEATS, to_json(endpoint))));
     let resources = json!({"cpu": "100m", "memory": "64Mi"});
     let mut pod: Pod = serde_json::from_value(json!({
         "metadata": {"generateName": "traintrace-doctor-", "labels": {"app.kubernetes.io/name": "traintrace-doctor"}},
