@@ -119,7 +119,7 @@ def left_alone(ground: Ground, plan: Plan) -> Figure:
     plan.settings = {"stuck-after": "15s"}
     plan.script.strike("forward", plan.moment, SLEEP)
     with ground.run(plan) as job:
-        truth = Truth(("NoProgress",), {plan.rank})
+        truth = Truth(("NoProgress",), {plan.rank}, plan.pod_prefix, plan.script.location)
         first_told(job, truth, job.struck())
         job.wait(job.warnings, "a warning")
         job.follow(lambda: job.ends, 30)
