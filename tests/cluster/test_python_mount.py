@@ -42,11 +42,14 @@ def test_a_job_from_before_an_upgrade_keeps_the_files_that_it_has(cluster):
     job = trainjob("old", "python")
     job["spec"]["suspend"] = True
     job = cluster.kube.create(job)
-    snapshot = cluster.kube.wait("ConfigMap", "old-runtime-snapshot")
+    cluster.kube.wait("Job", "old-node-0")
+    snapshot = cluster.kube.get("ConfigMap", "old-runtime-snapshot")
     decisions = json.loads(snapshot["data"]["traintrace"])
     del decisions["tracing"]["watch"]  # 0.1.0 stored none.
     data = {"traintrace": json.dumps(decisions)}
     cluster.kube.patch("ConfigMap", "old-runtime-snapshot", {"data": data})
+    # The suspended Job was made from the snapshot as it was, so it has to be made again.
+    cluster.kube.delete("Job", "old-node-0", propagationPolicy="Background")
     owner = {key: job[key] for key in ("apiVersion", "kind")}
     owner |= {"name": "old", "uid": job["metadata"]["uid"], "controller": True}
     metadata = {"ownerReferences": [owner]}
