@@ -1,5 +1,7 @@
 """A gang comes back whole, and asks for nothing while it does not run."""
 
+import time
+
 import pytest
 
 from harness.kubeflow import open_crd
@@ -88,3 +90,18 @@ def test_a_gang_whose_job_is_refused_lets_go_until_it_is_not(kube, start_operato
     proxy.intercept = lambda _: None
     kube.wait("Job", "train-node-0")
     assert kube.find(KINDS["volcano"], "train")
+
+
+@pytest.mark.usefixtures("schedulers")
+def test_a_restart_keeps_the_pod_group_and_a_job_that_we_fail_frees_it(kube, kubelet, operator):
+    kind = KINDS["volcano"]
+    on = runtime(fragile_job(), gang={"volcano": {}}, failurePolicy={"maxRestarts": 1})
+    launch(kube, trainjob(annotations={"traintrace.dev/lost-node-timeout": "15s"}), on)
+    groups = set()
+    for attempt in (0, 1):
+        (pod,) = kubelet.run("train", 1, attempt=attempt)
+        groups.add(kube.get(kind, "train")["metadata"]["uid"])
+        kubelet.cut_off(pod, at=time.time() - 15)
+    assert ended(kube, "Failed")["reason"] == "NodeLost" and len(groups) == 1
+    kube.wait_gone(kind, "train")
+    until(lambda: not kube.items("Pod"), "the lost pods to be given up")

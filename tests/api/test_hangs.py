@@ -1,13 +1,22 @@
-"""Hangs and restarts in place, told by real heartbeats."""
+"""Hangs, restarts in place and the steps that a restart loses, told by real heartbeats."""
 
 import time
 from contextlib import ExitStack
 
 import pytest
 
-from harness.kubelet import seconds
+from harness.kubelet import seconds, stamp
 from harness.ranks import Ranks
-from harness.reporter import ACCOUNT, HEARD_FOR, Endpoint, death, heartbeat_flags
+from harness.reporter import (
+    ACCOUNT,
+    HEARD_FOR,
+    Endpoint,
+    Reporter,
+    death,
+    heartbeat_flags,
+    last_words,
+    rank,
+)
 from harness.trainjobs import annotate, ended, no_pod_runs, reach, recorded, submit, warnings
 from harness.wait import until
 from harness.workload import fragile_job, name_of, record, runtime, trainjob
@@ -94,6 +103,51 @@ def test_a_hang_is_ended_only_if_asked_and_only_while_every_rank_is_heard(
     assert any("no-progress-timeout" in line for line in explained("unasked")["advice"])
     jobs["unasked"].go_on()
     kube.wait("TrainJob", "unasked", lambda job: record(job)["findings"][0]["until"])
+
+
+def test_the_rank_that_hung_is_blamed_and_not_the_one_that_timed_out(
+    kube, kubelet, train, explained
+):
+    ranks = train()
+    ranks.hang(1, seconds_ago=12)
+    recorded(kube, "findings")
+    waiting = ranks.programs[0]
+    waiting.muted = True
+    timeout = death(0, exception="RuntimeError", message="Timed out waiting", lostPeer=True)
+    kubelet.finish(waiting.reporter.pod, 1, said=last_words(timeout))
+    assert BLAME in ended(kube, "Failed")["message"]
+    told = explained()
+    assert (told["findings"][0]["rank"], told["findings"][0]["location"]) == (1, "data.py:88")
+    assert "Rank 0 then timed out waiting for rank 1." in told["sequel"]
+
+
+def test_a_restart_loses_only_the_steps_since_the_checkpoint(kube, kubelet, operator, explained):
+    submit(kube, on=runtime(fragile_job(pod=ACCOUNT), failurePolicy={"maxRestarts": 1}))
+    young = {"ageSeconds": 0.01, "idleSeconds": 0, "firstStepAgeSeconds": 0.01, "totalSteps": 1000}
+    (pod,) = kubelet.run("train", 1)
+    reach(kube, "Running")
+    saved = {"step": 250, "ageSeconds": 0.01}
+    endpoint = Endpoint.of(operator, kube)
+    Reporter(kube, pod, endpoint).report(rank(step=273, checkpoint=saved, **young))
+    kube.delete("Pod", name_of(pod))
+
+    (pod,) = kubelet.run("train", 1, attempt=1)
+    Reporter(kube, pod, endpoint).report(rank(run=2, step=251, resumed=True, **young))
+    assert "23 steps were lost" in kube.wait_event("train", "Recovered")["message"]
+    (recovery,) = explained()["recoveries"]
+    assert (recovery["trigger"], recovery["stepsLost"]) == ("Deleted", 23)
+
+
+def test_a_restart_that_the_launcher_makes_is_seen(kube, kubelet, operator, explained):
+    submit(kube, on=runtime(fragile_job(pod=ACCOUNT)))
+    (pod,) = kubelet.run("train", 1)
+    reporter = Reporter(kube, pod, Endpoint.of(operator, kube))
+    reporter.report(rank(ageSeconds=0.1), restarts=1, deaths=[death(0, 1) | {"time": stamp()}])
+    assert "ValueError" in kube.wait_event("train", "Restarting")["message"]
+    kubelet.finish(pod)
+    ended(kube, "Complete")
+    (recovery,) = explained()["recoveries"]
+    assert (recovery["decision"], recovery["counted"]) == ("Launcher", False)
 
 
 def test_a_restart_in_place_keeps_the_pods_and_waits_for_every_old_process(

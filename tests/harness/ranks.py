@@ -64,9 +64,9 @@ class Ranks:
         self._thread.join()
         assert not self._overlaps, f"rounds {self._overlaps} began beside an earlier one"
 
-    def hang(self, culprit: int) -> None:
+    def hang(self, culprit: int, seconds_ago: float = 0) -> None:
         """It stops in its loader, and the others wait for it, until they are started again."""
-        self._hang = culprit, time.monotonic()
+        self._hang = culprit, time.monotonic() - seconds_ago
 
     def go_on(self) -> None:
         self._hang = None
