@@ -2,6 +2,7 @@
 
 import time
 from contextlib import ExitStack
+from functools import partial
 
 import pytest
 
@@ -127,12 +128,13 @@ def test_a_restart_loses_only_the_steps_since_the_checkpoint(kube, kubelet, oper
     (pod,) = kubelet.run("train", 1)
     reach(kube, "Running")
     saved = {"step": 250, "ageSeconds": 0.01}
-    endpoint = Endpoint.of(operator, kube)
-    Reporter(kube, pod, endpoint).report(rank(step=273, checkpoint=saved, **young))
+    words = last_words(report=rank(step=273, checkpoint=saved, **young))
+    kubelet.finish = partial(kubelet.finish, said=words)
     kube.delete("Pod", name_of(pod))
 
     (pod,) = kubelet.run("train", 1, attempt=1)
-    Reporter(kube, pod, endpoint).report(rank(run=2, step=251, resumed=True, **young))
+    reporter = Reporter(kube, pod, Endpoint.of(operator, kube))
+    reporter.report(rank(run=2, step=251, resumed=True, **young))
     assert "23 steps were lost" in kube.wait_event("train", "Recovered")["message"]
     (recovery,) = explained()["recoveries"]
     assert (recovery["trigger"], recovery["stepsLost"]) == ("Deleted", 23)

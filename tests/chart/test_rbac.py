@@ -1,13 +1,14 @@
 """The chart's roles against the audit log: the operator is refused nothing, and uses all it has."""
 
+import time
 from itertools import product
 
 from fleet.admission import connect, post
 from harness.chart import LocalRelease
 from harness.kube import Kube
 from harness.kubeflow import kubeflow_crds, launch_as_jobset, open_crd
-from harness.kubelet import job_status
-from harness.reporter import Endpoint, Reporter
+from harness.kubelet import Kubelet, job_status
+from harness.reporter import ACCOUNT, Endpoint, Reporter
 from harness.tools import ROOT
 from harness.trainjobs import ended, reach, resume
 from harness.wait import until
@@ -69,6 +70,18 @@ def leave_old_code(kube):
     kube.new_namespace("idle").create(resource("ConfigMap", "traintrace-python-old", old))
 
 
+def make_pod(kube, job):
+    """No Job controller runs here."""
+    owner = {key: job["metadata"][key] for key in ("name", "uid")}
+    owner |= {"apiVersion": "batch/v1", "kind": "Job", "controller": True}
+    template = job["spec"]["template"]
+    metadata = template["metadata"] | {"ownerReferences": [owner]}
+    kube.apply(resource("ServiceAccount", "default"))
+    return kube.create(
+        resource("Pod", f"{owner['name']}-0", metadata, spec=ACCOUNT | template["spec"])
+    )
+
+
 def test_standalone_mode(release):
     kube = release.home.within("default")
     leave_old_code(kube)
@@ -113,6 +126,14 @@ def test_standalone_mode(release):
         kube.create(trainjob(name, "torch-distributed", "ClusterTrainingRuntime"))
         reach(kube, "Blocked", name)
 
+    timeout = {"traintrace.dev/lost-node-timeout": "15s"}
+    kube.create(
+        trainjob("lost", "torch-distributed", "ClusterTrainingRuntime", annotations=timeout)
+    )
+    kubelet = Kubelet(kube)
+    lost = kubelet.start(make_pod(kube, kube.wait("Job", "lost-node-0")))
+    kubelet.cut_off(lost, at=time.time() - 15)
+
     ca = kube.get("ConfigMap", "mpi-tls-config")["data"]["ca.crt"]
     connection = connect(operator, "traintrace.kubeflow-system.svc", ca)
     status, _ = post(
@@ -136,14 +157,7 @@ def test_observe_mode(release):
     kube.create(resource("ConfigMap", "taken-traintrace"))
     kube.create(trainjob("taken"))
     kube.create(trainjob("garbled", annotations={"opentelemetry.io/traceparent": "?"}))
-    # No Job controller runs here.
-    job = launch_as_jobset(kube, kube.get("TrainJob", "train"), pods=1)
-    owner = {key: job["metadata"][key] for key in ("name", "uid")}
-    owner |= {"apiVersion": "batch/v1", "kind": "Job", "controller": True}
-    template = job["spec"]["template"]
-    metadata = template["metadata"] | {"ownerReferences": [owner]}
-    kube.apply(resource("ServiceAccount", "default"))
-    pod = kube.create(resource("Pod", "train-node-0-0", metadata, spec=template["spec"]))
+    pod = make_pod(kube, launch_as_jobset(kube, kube.get("TrainJob", "train"), pods=1))
     Reporter(kube, pod, Endpoint.of(operator, kube)).report()
 
     assert_exactly_enough(release, operator)
