@@ -6363,7 +6363,7 @@ spec:
                           format: int32
                           type: integer
                         first:
-                          description: When a failure that has recurred first happened.
+                          description: When a failure that keeps recurring first happened.
                           format: date-time
                           type: string
                         fix:
@@ -6977,6 +6977,13 @@ spec:
                   training:
                     description: What the ranks have reported of their training.
                     properties:
+                      advanced:
+                        description: When a run that had resumed from a checkpoint last saved one.
+                        format: date-time
+                        type: string
+                      heard:
+                        description: Heartbeats have arrived, and not only last words.
+                        type: boolean
                       interrupted:
                         description: Some run was cut short.
                         type: boolean

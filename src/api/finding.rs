@@ -114,7 +114,7 @@ pub struct Finding {
     /// When it ended. For a failure, that is when its container ran again.
     #[serde(skip_serializing_if = "unset")]
     pub until: Option<Timestamp>,
-    /// When a failure that has recurred first happened.
+    /// When a failure that keeps recurring first happened.
     #[serde(skip_serializing_if = "unset")]
     pub first: Option<Timestamp>,
     /// The time before this one.

@@ -38,6 +38,12 @@ pub struct Training {
     /// The time of earlier runs whose work has been kept.
     #[serde(skip_serializing_if = "unset")]
     pub kept: Split,
+    /// When a run that had resumed from a checkpoint last saved one.
+    #[serde(skip_serializing_if = "unset")]
+    pub advanced: Option<Timestamp>,
+    /// Heartbeats have arrived, and not only last words.
+    #[serde(skip_serializing_if = "unset")]
+    pub heard: bool,
     /// Some run was cut short.
     #[serde(skip_serializing_if = "unset")]
     pub interrupted: bool,

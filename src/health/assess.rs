@@ -31,8 +31,8 @@ pub struct Assessment {
     pub findings: Vec<Finding>,
     /// Where the job stood still, if it has just gone on.
     pub pause: Option<Pause>,
-    /// Every rank has just been heard to stand still. Only then may a hang be acted on.
-    pub is_hung: bool,
+    /// Since when every rank stands still, if that has just been heard. Only then may a hang be acted on.
+    pub hung_since: Option<Timestamp>,
 }
 
 /// What the reports say of one kind of finding.
@@ -43,7 +43,7 @@ enum Seen {
 }
 
 pub fn assess(record: &Record, family: &Family, now: Timestamp) -> Assessment {
-    let mut assessment = Assessment { findings: record.findings.clone(), pause: None, is_hung: false };
+    let mut assessment = Assessment { findings: record.findings.clone(), pause: None, hung_since: None };
     let Some(period) = record.open_period() else { return assessment };
     let is_restarting = record.in_place.is_some_and(|restart| restart.started.is_none());
     let worlds = if is_restarting { Vec::new() } else { picture::worlds(record, family, now) };
@@ -58,7 +58,7 @@ pub fn assess(record: &Record, family: &Family, now: Timestamp) -> Assessment {
 
     let pauses = record.training.as_ref().map_or(&[][..], |training| &training.pauses);
     let hang = worlds.iter().find_map(|world| hang::of(world, &record.watchdog, pauses));
-    assessment.is_hung = hang.is_some();
+    assessment.hung_since = hang.as_ref().map(|hang| hang.since);
     assessment.follow_hang(hang.map(stamp), &worlds, now);
 
     let paces: Vec<_> = worlds.iter().filter_map(pace::paces).collect();
@@ -81,7 +81,7 @@ pub fn assess(record: &Record, family: &Family, now: Timestamp) -> Assessment {
         assessment.findings.iter_mut().filter(|finding| finding.announced.is_none() && finding.until.is_none())
     {
         let wait = match finding.kind() {
-            Kind::NoProgress if !assessment.is_hung => continue,
+            Kind::NoProgress if assessment.hung_since.is_none() => continue,
             Kind::NoProgress => SignedDuration::from_secs(record.watchdog.stuck_after().into()),
             Kind::Straggler | Kind::SlowData => SETTLING,
             Kind::NonFiniteLoss => NAN_SETTLING,
@@ -125,14 +125,12 @@ impl Assessment {
         let Some(at) = open else { return self.findings.extend(seen) };
         let known = self.findings[at].clone();
         // Its peers move too when their collective times out, so it is the rank that was named which must move.
-        let witnesses = || {
-            worlds
-                .iter()
-                .flat_map(|world| &world.ranks)
-                .filter(|it| known.rank.is_none_or(|rank| rank == it.report.rank))
-        };
+        // One that has since exited cannot, and then it is up to the rest.
+        let alive = || worlds.iter().flat_map(World::alive);
+        let named = known.rank.filter(|rank| alive().any(|it| it.report.rank == *rank));
+        let witnesses = || alive().filter(|it| named.is_none_or(|rank| rank == it.report.rank));
         let is_later = |time: Timestamp| time.duration_since(known.since) > SLACK;
-        let has_moved = |rank: &Rank| rank.report.is_alive() && is_later(rank.idle_since());
+        let has_moved = |rank: &Rank| is_later(rank.idle_since());
         let is_heard = worlds.iter().any(World::is_whole) && witnesses().next().is_some();
         if is_heard && witnesses().all(has_moved) {
             let has_failed = self.findings.iter().any(|other| other.is_failure() && other.since > known.since);

@@ -11,7 +11,7 @@ use std::{
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::failures::id_of;
+use super::failures::{STEADY, id_of};
 use crate::{
     api::{
         finding::{Class, Finding, Kind, Occurrence, PodSlot},
@@ -25,6 +25,8 @@ use crate::{
 const ECHO: SignedDuration = SignedDuration::from_secs(30);
 /// A container that has run again for this long has got past its failure.
 const SETTLED: SignedDuration = SignedDuration::from_secs(120);
+/// We may hear of the last step before a failure this much later.
+const STEP_LAG: SignedDuration = SignedDuration::from_secs(10);
 /// By the time that a node is marked as lost, it may have been silent for this long.
 const NODE_GRACE: SignedDuration = SignedDuration::from_secs(90);
 /// No program can be started again, and fail again, this quickly.
@@ -38,6 +40,7 @@ const MAX_EVIDENCE: usize = 3;
 const MAX_TIES: usize = 4;
 
 /// Weighs the findings on record together with the failures that the `pods` of the open run period show now.
+/// `last_step` is when the job last took one, if its ranks send heartbeats.
 ///
 /// The result is bounded. The root cause comes first, then other causes, consequences, and what the job survived.
 pub fn weigh(
@@ -45,13 +48,15 @@ pub fn weigh(
     fresh: Vec<Finding>,
     pods: &[&SeenPod],
     period: Option<u32>,
+    last_step: Option<Timestamp>,
     now: Timestamp,
 ) -> Vec<Finding> {
     let stored = stored.iter().filter(|finding| finding.kind() != Kind::CrashLoop || Some(finding.period) != period);
     let (mut current, earlier): (Vec<_>, Vec<_>) =
         merge(stored.cloned(), fresh).partition(|finding| Some(finding.period) == period);
     end_those_that_ran_again(&mut current, pods);
-    mark_survived(&mut current, now);
+    drop_interrupted_pause(&mut current);
+    mark_survived(&mut current, last_step, now);
     current.sort_by_cached_key(precedence);
     mark_consequences(&mut current);
     current.sort_by_cached_key(precedence);
@@ -94,7 +99,9 @@ fn recurred(known: Finding, seen: Finding) -> Finding {
     let (older, newer) = if known.since < seen.since { (known, seen) } else { (seen, known) };
     let occurrence = Occurrence { time: older.since, step: older.step };
     let previous = newer.previous.into_iter().chain([occurrence]).max_by_key(|occurrence| occurrence.time);
-    Finding { first: Some(older.first_time().min(newer.first_time())), previous, ..newer }
+    let is_one_streak = newer.since.duration_since(older.since) < STEADY;
+    let first = if is_one_streak { Some(older.first_time().min(newer.first_time())) } else { newer.first };
+    Finding { first, previous, ..newer }
 }
 
 /// A failure ends when its container, or the pod that replaces its pod, has started. A lost node's ends when it answers.
@@ -120,7 +127,14 @@ fn end_those_that_ran_again(findings: &mut [Finding], pods: &[&SeenPod]) {
     }
 }
 
-fn mark_survived(findings: &mut [Finding], now: Timestamp) {
+/// A standstill too short to be announced may have been an upload. It is not why a rank then raised, or was killed.
+fn drop_interrupted_pause(findings: &mut Vec<Finding>) {
+    let is_own_fault = |it: &&Finding| it.is_failure() && !it.sidecar && !is_vague(it) && !may_be_victim(it);
+    let latest = findings.iter().filter(is_own_fault).map(|failure| failure.since).max();
+    findings.retain(|it| it.class() != Class::Hang || it.announced.is_some() || latest <= Some(it.since));
+}
+
+fn mark_survived(findings: &mut [Finding], last_step: Option<Timestamp>, now: Timestamp) {
     // Only the latest few can show that an earlier one was survived, which keeps a thousand failures cheap.
     let mut latest: Vec<_> =
         findings.iter().filter(|it| it.class() != Class::Symptom && !it.passed && !it.restarted).cloned().collect();
@@ -128,11 +142,11 @@ fn mark_survived(findings: &mut [Finding], now: Timestamp) {
     latest.dedup_by(|a, b| likeness(a) == likeness(b));
     latest.truncate(16);
     for finding in findings {
-        finding.survived = finding.passed || finding.restarted || is_survived(finding, &latest, now);
+        finding.survived = finding.passed || finding.restarted || is_survived(finding, &latest, last_step, now);
     }
 }
 
-fn is_survived(finding: &Finding, latest: &[Finding], now: Timestamp) -> bool {
+fn is_survived(finding: &Finding, latest: &[Finding], last_step: Option<Timestamp>, now: Timestamp) -> bool {
     let others = || latest.iter().filter(|other| other.id != finding.id);
     let Some(until) = finding.until else {
         // The trainer went on without its sidecar.
@@ -140,7 +154,10 @@ fn is_survived(finding: &Finding, latest: &[Finding], now: Timestamp) -> bool {
             |other: &Finding| !other.sidecar && other.is_failure() && began(other) > later(finding.first_time(), ECHO);
         return finding.sidecar && others().any(outlasted);
     };
+    // A peer can take ten minutes to notice a death, so only a step since then shows that the job has got past it.
+    let has_stepped = last_step.map(|time| time > later(until, STEP_LAG));
     let is_new_trouble = |other: &Finding| match other.class() {
+        _ if may_be_victim(other) && has_stepped == Some(false) => false,
         _ if likeness(other) == likeness(finding) => other.since >= later(until, SETTLED),
         _ if other.lost_peer => other.step.is_some() && other.since > later(until, ECHO),
         Class::Hang => other.step.is_some() && other.since > until,
@@ -155,7 +172,8 @@ fn is_survived(finding: &Finding, latest: &[Finding], now: Timestamp) -> bool {
             && !finding.lost_peer
             && other.until.is_none_or(|until| now < later(until, SETTLED))
     };
-    others().any(is_new_trouble) || now >= later(until, SETTLED) && !others().any(lingers)
+    others().any(is_new_trouble)
+        || now >= later(until, SETTLED) && has_stepped.unwrap_or_else(|| !others().any(lingers))
 }
 
 /// Takes them in order of precedence, so that whatever could be the cause of one comes before it.
@@ -164,7 +182,8 @@ fn mark_consequences(findings: &mut [Finding]) {
     let victims: Vec<_> = findings.iter().filter(|it| it.lost_peer && !it.survived).map(instant).collect();
     for finding in findings.iter_mut().filter(|finding| !finding.survived && finding.class() != Class::Symptom) {
         let follows = |cause: &Finding| match finding.kind() {
-            Kind::Deleted | Kind::NoProgress => true,
+            _ if may_be_victim(finding) => finding.kind() != Kind::CollectiveMismatch,
+            Kind::Deleted => true,
             Kind::Exit => !is_vague(cause) || instant(cause).0 < instant(finding).0 || cause.kind() == Kind::Deleted,
             _ => false,
         };
@@ -281,6 +300,11 @@ fn precedence(finding: &Finding) -> impl Ord + use<> {
         began,
         who,
     )
+}
+
+/// What a rank does when its peer has gone: it waits, loses its connection, or is aborted by NCCL's watchdog.
+fn may_be_victim(finding: &Finding) -> bool {
+    finding.lost_peer || finding.class() == Class::Hang || finding.error == "SIGABRT"
 }
 
 /// It does not say whether the pod was at fault, or was reacting to another.

@@ -28,7 +28,7 @@ const MAX_DETAIL: usize = 400;
 const MAX_LOG: usize = 2500;
 const MAX_RANKS_A_POD: u32 = 64;
 /// The kubelet forgets a container's crashes once it has run for this long.
-const STEADY: SignedDuration = SignedDuration::from_mins(10);
+pub(super) const STEADY: SignedDuration = SignedDuration::from_mins(10);
 
 pub fn of(record: &Record, family: &Family) -> Vec<Finding> {
     let Some(period) = record.open_period() else { return Vec::new() };

@@ -69,7 +69,10 @@ impl<'a> World<'a> {
 
     /// Every rank has been heard lately.
     pub fn is_whole(&self) -> bool {
-        !self.ranks.is_empty() && self.ranks.len() == self.size()
+        // A pod that has completed speaks for its lowest rank only.
+        let has_completed = self.ranks.iter().any(|rank| rank.pod.has_ended());
+        let is_rest_heard = has_completed && self.silent.is_empty() && self.rankless.is_empty();
+        !self.ranks.is_empty() && self.ranks.len() == self.size() || is_rest_heard
     }
 
     pub fn alive(&self) -> impl Iterator<Item = &Rank<'a>> + Clone {
@@ -79,6 +82,10 @@ impl<'a> World<'a> {
     fn of(pods: &[&'a SeenPod], heard: &HashMap<&str, Vec<&'a Heard>>) -> Self {
         let mut world = Self::default();
         for pod in pods {
+            if pod.has_ended() {
+                world.ranks.extend(farewell(pod));
+                continue;
+            }
             let heard = heard.get(pod.uid.as_str()).map_or(&[][..], Vec::as_slice);
             world.ranks.extend(heard.iter().flat_map(|heard| ranks_of(pod, heard)));
             match heard
@@ -115,7 +122,9 @@ pub fn worlds<'a>(record: &Record, family: &'a Family, now: Timestamp) -> Vec<Wo
     let initializers: HashSet<_> = family.jobs.iter().filter(|job| job.initializer).map(|job| &job.uid).collect();
     let mut pods = record.current_pods(family);
     pods.retain(|pod| {
-        pod.is_live() && !initializers.contains(&pod.job_uid) && !keys::is_initializer(&pod.replicated_job)
+        (pod.is_live() || farewell(pod).is_some())
+            && !initializers.contains(&pod.job_uid)
+            && !keys::is_initializer(&pod.replicated_job)
     });
     pods.sort_by_key(|pod| &pod.job_uid);
     let splits: [fn(&&SeenPod, &&SeenPod) -> bool; 3] = [|_, _| true, |a, b| a.job_uid == b.job_uid, |_, _| false];
@@ -135,6 +144,17 @@ pub fn all_reports(family: &Family) -> Vec<Rank<'_>> {
         })
     });
     heard.flatten().chain(last).filter(|rank| !keys::is_initializer(&rank.pod.replicated_job)).collect()
+}
+
+/// The final report of a pod that has completed. Its peers may be waiting for it.
+fn farewell(pod: &SeenPod) -> Option<Rank<'_>> {
+    let run = pod
+        .main_container()?
+        .runs
+        .last()
+        .filter(|run| pod.terminal && pod.disruption.is_none() && run.exit_code == Some(0))?;
+    let report = run.last_words()?.report.as_ref().filter(|report| !report.is_alive() && report.is_plausible())?;
+    Some(Rank { report, pod, at: run.finished?, detailed: false })
 }
 
 fn ranks_of<'a>(pod: &'a SeenPod, heard: &'a Heard) -> impl Iterator<Item = Rank<'a>> + use<'a> {

@@ -2,7 +2,7 @@
 
 use crate::{
     api::{
-        heartbeat::{Heartbeat, Order, RankReport, Reply},
+        heartbeat::{Heartbeat, Order, ProgramState, RankReport, Reply},
         keys,
         record::Record,
         seen_train_job::SeenTrainJob,
@@ -13,6 +13,9 @@ use crate::{
 /// Well before a gap becomes a finding, so that the stacks are here by then.
 const SUSPICIOUS_SECONDS: f32 = 4.0;
 const SUSPICIOUS_SLOW_STEPS: f32 = 4.0;
+const WAITING_SECONDS: f32 = 2.0;
+/// The plugin's requests are much shorter.
+pub const MAX_REQUEST: usize = 128;
 
 /// `interval_seconds` is what the operator's load allows.
 pub fn to(
@@ -22,10 +25,18 @@ pub fn to(
     record: Option<&Record>,
     interval_seconds: f32,
 ) -> Reply {
-    let answered = record.and_then(|record| record.stacks.as_ref()).map(|dump| &dump.request);
-    let request = job.annotations.get(keys::STACKS).filter(|request| Some(*request) != answered).cloned();
+    let request = stacks_request(job, record).cloned();
     let detail = request.is_some() || heartbeat.ranks.iter().any(is_suspicious);
+    // One that waits for an order would otherwise take a long interval for our silence, and go ahead by itself.
+    let is_waiting = heartbeat.program.is_some_and(|program| program.state != ProgramState::Running);
+    let interval_seconds = if is_waiting { interval_seconds.min(WAITING_SECONDS) } else { interval_seconds };
     Reply { interval_seconds, detail, request, order: heartbeat.program.and_then(|_| order(pod, job, record)) }
+}
+
+/// The value of traintrace.dev/stacks, unless it has been answered.
+pub fn stacks_request<'a>(job: &'a SeenTrainJob, record: Option<&Record>) -> Option<&'a String> {
+    let answered = record.and_then(|record| record.stacks.as_ref()).map(|dump| &dump.request);
+    job.annotations.get(keys::STACKS).filter(|request| request.len() <= MAX_REQUEST && Some(*request) != answered)
 }
 
 /// `None` tells a reporter that holds its container open to let go.

@@ -40,8 +40,7 @@ pub fn is_repeated(record: &Record, finding: &Finding) -> bool {
     let earlier = record.findings.iter().filter(is_same).map(|other| (other.since, other.step));
     let last = earlier.chain(finding.previous.map(|previous| (previous.time, previous.step))).max();
     // Plain PyTorch counts from 0 in each run, so a run that has resumed and saved has got further whatever its step.
-    let runs = record.training.iter().flat_map(|training| training.previous.iter().chain([&training.run]));
-    let saved = runs.filter(|run| run.resumed).filter_map(|run| Some(run.checkpoint?.time)).max();
+    let saved = record.training.as_ref().and_then(|training| training.advanced);
     last.is_some_and(|(time, step)| finding.step <= step && saved.is_none_or(|saved| saved < time))
 }
 
@@ -53,7 +52,8 @@ pub fn suspect(finding: &Finding) -> Option<&String> {
 
 fn is_the_nodes(finding: &Finding) -> bool {
     match finding.kind() {
-        Kind::NodeLost => true,
+        // One that has answered again has done no harm.
+        Kind::NodeLost => finding.until != Some(finding.since),
         // The kubelet also evicts a pod for exceeding a limit of its own.
         Kind::Evicted => !finding.detail.contains("limit"),
         _ => fixes::is_hardware_error(finding),

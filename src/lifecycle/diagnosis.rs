@@ -11,14 +11,12 @@ use crate::{
         stack::StackDump,
         watching::Watching,
     },
-    health::{assess::assess, blame, failures, picture, stacks, stalls},
+    health::{assess::assess, blame, failures, picture, reply, stacks, stalls},
     observed::family::Family,
 };
 
 const MAX_STALLS: usize = 8;
 const MAX_DUMPED_STACKS: usize = 16;
-/// The plugin's requests are much shorter.
-const MAX_REQUEST: usize = 128;
 
 impl Record {
     /// Writes down new launches, findings, stalls and progress.
@@ -34,12 +32,16 @@ impl Record {
             old.for_each(|finding| put_behind(finding, restart.since));
         }
         let period = self.open_period().map(|period| period.index);
-        self.findings = blame::weigh(&assessment.findings, fresh, &self.current_pods(family), period, now);
+        let failures = fresh.iter().filter(|finding| !finding.sidecar).map(|finding| finding.since);
+        let failed = failures.chain(self.recoveries.last().map(|recovery| recovery.time)).max();
+        self.note_training(family, assessment.pause, failed, now);
+        let heard = self.training.as_ref().filter(|training| training.heard && training.progress.step > 0);
+        let last_step = heard.map(|training| training.progress.time);
+        self.findings = blame::weigh(&assessment.findings, fresh, &self.current_pods(family), period, last_step, now);
         self.note_failure();
         self.note_stalls(family, now);
         self.note_stacks(family, now);
         self.note_restart_by_others();
-        self.note_training(family, assessment.pause, now);
         self.note_next_step(now);
     }
 
@@ -61,7 +63,7 @@ impl Record {
     pub(super) fn survive(&mut self, is_ended: impl Fn(&Finding) -> bool, now: Timestamp) {
         self.findings.retain(|finding| finding.announced.is_some() || !is_ended(finding));
         self.findings.iter_mut().filter(|it| !it.survived && is_ended(it)).for_each(|it| put_behind(it, now));
-        self.findings = blame::weigh(&self.findings, Vec::new(), &[], None, now);
+        self.findings = blame::weigh(&self.findings, Vec::new(), &[], None, None, now);
     }
 
     /// A hang that ends an attempt is announced, however short `stuck-after` would think it.
@@ -104,9 +106,7 @@ impl Record {
 
     /// Answers a request for stacks, once every reporter that is heard has.
     fn note_stacks(&mut self, family: &Family, now: Timestamp) {
-        let is_new = |request: &&String| self.stacks.as_ref().is_none_or(|dump| dump.request != **request);
-        let request = family.train_job.annotations.get(keys::STACKS).filter(|request| request.len() <= MAX_REQUEST);
-        let Some(request) = request.filter(is_new) else { return };
+        let Some(request) = reply::stacks_request(&family.train_job, Some(self)) else { return };
         let mut heard = family.heartbeats.iter().filter(|heard| now < heard.expires).peekable();
         if heard.peek().is_none() || heard.any(|heard| heard.heartbeat.request.as_ref() != Some(request)) {
             return;
@@ -127,7 +127,7 @@ fn put_behind(finding: &mut Finding, at: Timestamp) {
 
 /// The value of traintrace.dev/restart, as the record keeps it.
 pub(super) fn restart_request(family: &Family) -> Option<String> {
-    Some(family.train_job.annotations.get(keys::RESTART)?.chars().take(MAX_REQUEST).collect())
+    Some(family.train_job.annotations.get(keys::RESTART)?.chars().take(reply::MAX_REQUEST).collect())
 }
 
 #[cfg(test)]

@@ -8,6 +8,7 @@ use crate::{
         finding::Class,
         reason::{Cause, Ending},
         record::{self, Launch, Origin, Record, RunPeriod, Stall, State, Suspension, Totals, Warning},
+        recovery::{Decision, Recovery},
         redact,
         watchdog::{self, Resolved},
         wording::capitalised,
@@ -107,8 +108,13 @@ impl Record {
     pub(crate) fn is_urgent_change_from(&self, stored: &Self) -> bool {
         let blocked = |record: &Self| (record.state == State::Blocked).then(|| record.reason.clone());
         let failed_attempt = |record: &Self| record.failures.last().map(|failure| failure.attempt);
-        let root_cause = |record: &Self| record.root_cause().map(|finding| finding.id.clone());
-        let recovery = |record: &Self| (record.recoveries.last().map(|recovery| recovery.index), record.in_place);
+        let root_cause = |record: &Self| record.root_cause().is_some();
+        // What a pod says can change at every heartbeat, so only our own decisions skip the wait.
+        let recovery = |record: &Self| {
+            let is_ours =
+                |recovery: &&Recovery| !matches!(recovery.decision(), Some(Decision::Launcher | Decision::Kubernetes));
+            (record.recoveries.iter().rfind(is_ours).map(|recovery| recovery.index), record.in_place)
+        };
         (self.attempt, &self.stints, &self.spells, &self.succeeded)
             != (stored.attempt, &stored.stints, &stored.spells, &stored.succeeded)
             || (self.state.is_final(), self.delivered, self.stalls.len())

@@ -22,7 +22,14 @@ const MAX_PAUSES: usize = 8;
 const MAX_SUMMARISED_RANKS: usize = 4096;
 
 impl Record {
-    pub(super) fn note_training(&mut self, family: &Family, pause: Option<Pause>, now: Timestamp) {
+    /// `failed` is the time of the latest failure or recovery.
+    pub(super) fn note_training(
+        &mut self,
+        family: &Family,
+        pause: Option<Pause>,
+        failed: Option<Timestamp>,
+        now: Timestamp,
+    ) {
         let reports = picture::all_reports(family);
         let leads: Vec<_> = reports.iter().filter(|rank| rank.report.rank == 0).collect();
         if self.training.is_none() {
@@ -30,6 +37,7 @@ impl Record {
             self.training = first.map(|lead| Box::new(Training { run: begin(lead), ..Training::default() }));
         }
         let Some(training) = self.training.as_deref_mut() else { return };
+        training.heard |= !family.heartbeats.is_empty();
         // Each turn moves on to a run that began later, and few can be seen at once.
         for _ in 0..3 {
             let own = leads.iter().filter(|lead| lead.report.run == training.run.id);
@@ -38,7 +46,7 @@ impl Record {
             }
             let later = leads.iter().filter(|lead| succeeds(lead, &training.run));
             let Some(next) = later.min_by_key(|lead| lead.at_age(0.0)) else { break };
-            training.replace_run(begin(next), self.recoveries.last().map(|recovery| recovery.time));
+            training.replace_run(begin(next), failed);
         }
         pause.into_iter().for_each(|pause| training.remember(pause));
     }
@@ -67,6 +75,7 @@ impl Training {
         if let Some(saved) = saved.filter(|saved| run.checkpoint.is_none_or(|known| known.step < saved.step)) {
             run.checkpoint = Some(Checkpoint { step: saved.step, time: at_age(saved.age_seconds) });
         }
+        self.advanced = self.advanced.max(run.checkpoint.filter(|_| run.resumed).map(|checkpoint| checkpoint.time));
         let Some(age) = report.first_step_age_seconds else { return };
         if run.first_step.is_none() {
             run.first_step = Some(at_age(age));
@@ -91,10 +100,9 @@ impl Training {
         }
     }
 
-    /// `recovered` is the time of the latest recovery.
-    fn replace_run(&mut self, next: Run, recovered: Option<Timestamp>) {
+    fn replace_run(&mut self, next: Run, failed: Option<Timestamp>) {
         let ended = std::mem::replace(&mut self.run, next);
-        if ended.stopped || recovered.is_some_and(|time| time >= ended.from) {
+        if ended.stopped || failed.is_some_and(|time| time >= ended.from) {
             (self.run.is_restart, self.interrupted) = (true, true);
             self.previous = Some(ended).filter(|ended| ended.first_step.is_some()).or(self.previous.take());
         } else {

@@ -128,7 +128,7 @@ pub fn decide(trigger: &Trigger, record: &Record, shape: &Shape, inputs: &Inputs
             remedy(staying(judge(case(Some(Ending::named(&hang.kind)), message), finding, record, shape)), "", "")
         }
         Trigger::Cause(_) | Trigger::ProgramFailed => {
-            let case = Case { action: None, ..case(None, "The program failed".into()) };
+            let case = case(None, "The program failed".into());
             remedy(staying(judge(case, finding, record, shape)), "ProgramFailed", "the program failed")
         }
         Trigger::NodeLost(pods) => {

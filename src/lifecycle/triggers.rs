@@ -7,6 +7,7 @@ use crate::{
     api::{
         finding::{Class, Finding, Kind},
         heartbeat::ProgramState,
+        keys,
         record::Record,
         watching::Watching,
     },
@@ -18,8 +19,7 @@ use crate::{
     },
 };
 
-/// How long a restart in place waits to hear from the rank that failed, when only its victims have been heard.
-const CULPRIT_PATIENCE: SignedDuration = SignedDuration::from_secs(3);
+const SETTLING: SignedDuration = SignedDuration::from_secs(3);
 const STACK_PATIENCE: SignedDuration = SignedDuration::from_secs(20);
 
 #[derive(Clone, Debug)]
@@ -41,7 +41,7 @@ pub enum Trigger<'a> {
 
 /// What has ended the attempt already.
 pub fn failure<'a>(record: &Record, family: &'a Family) -> Option<Trigger<'a>> {
-    let is_stubbed = record.watching() != Some(Watching::StubFailed) && record.open_period().is_some();
+    let is_stubbed = record.watching() != Some(Watching::StubFailed) && record.training.is_none();
     if is_stubbed && record.current_pods(family).into_iter().any(has_failed_stub) {
         return Some(Trigger::StubFailed);
     }
@@ -64,7 +64,7 @@ pub fn trouble<'a>(record: &'a Record, shape: &Shape, inputs: &Inputs<'a>) -> Op
     // A pod on a node that does not answer may be running still.
     let is_unreachable = |finding: &Finding| {
         let is_there = |pod: &&SeenPod| finding.pod.as_ref() == Some(&pod.name) && !pod.has_ended();
-        finding.kind() == Kind::NodeLost && record.current_pods(family).iter().any(is_there)
+        finding.kind() == Kind::NodeLost && finding.until.is_none() && record.current_pods(family).iter().any(is_there)
     };
     if record.culprit().is_some_and(is_unreachable) {
         return None;
@@ -73,25 +73,31 @@ pub fn trouble<'a>(record: &'a Record, shape: &Shape, inputs: &Inputs<'a>) -> Op
         .culprit()
         .filter(|culprit| by_cause::is_decisive(record, culprit) && !shape.has_rule_for(&culprit.slot.replicated_job));
     // Only a world that is heard to stand still now is acted on. Silence may be our own fault.
-    let is_ripe = |(due, hang): &(Timestamp, &Finding)| {
-        *due <= now && has_evidence(hang, inputs) && assess(record, family, now).is_hung
+    // The finding can be older than this standstill, if the rank that it names has been still throughout.
+    let is_overdue = |since| timeout_from(record, since).is_some_and(|due| due <= now);
+    let is_ripe = |hang: &&Finding| {
+        is_overdue(hang.since)
+            && has_evidence(hang, inputs)
+            && assess(record, family, now).hung_since.is_some_and(is_overdue)
     };
-    let hang = || hang_due(record).filter(is_ripe);
     let program =
-        || (shape.restarts_in_place() && has_failed_program(record, family, now)).then_some(Trigger::ProgramFailed);
-    cause.map(Trigger::Cause).or_else(|| Some(Trigger::Hang(hang()?.1))).or_else(program)
+        || (shape.restarts_in_place() && has_failed_program(record, shape, inputs)).then_some(Trigger::ProgramFailed);
+    cause.map(Trigger::Cause).or_else(|| open_hang(record).filter(is_ripe).map(Trigger::Hang)).or_else(program)
 }
 
 /// When time alone will make a trigger of something.
 pub fn next_due(record: &Record, family: &Family, now: Timestamp) -> Option<Timestamp> {
-    let timers =
-        [hang_due(record).map(|(due, _)| due), lost_node::next_due(record, family, now), culprit_awaited(record, now)];
+    let hang = open_hang(record).and_then(|hang| timeout_from(record, hang.since));
+    let timers = [hang, lost_node::next_due(record, family, now), settling(record, now)];
     timers.into_iter().flatten().filter(|due| *due > now).min()
 }
 
-fn hang_due(record: &Record) -> Option<(Timestamp, &Finding)> {
-    let hang = record.findings.iter().find(|finding| finding.class() == Class::Hang && finding.until.is_none())?;
-    Some((after(hang.since, record.watchdog.no_progress_timeout_seconds?.into())?, hang))
+fn open_hang(record: &Record) -> Option<&Finding> {
+    record.findings.iter().find(|finding| finding.class() == Class::Hang && finding.until.is_none())
+}
+
+fn timeout_from(record: &Record, since: Timestamp) -> Option<Timestamp> {
+    after(since, record.watchdog.no_progress_timeout_seconds?.into())
 }
 
 /// An operator that has only just taken over has yet to ask the ranks for their stacks.
@@ -100,27 +106,41 @@ fn has_evidence(hang: &Finding, inputs: &Inputs) -> bool {
         || inputs.hearing_since.is_none_or(|since| inputs.now.duration_since(since) >= STACK_PATIENCE)
 }
 
-fn has_failed_program(record: &Record, family: &Family, now: Timestamp) -> bool {
-    if record.in_place.is_some_and(|restart| restart.started.is_none()) || culprit_awaited(record, now).is_some() {
+fn has_failed_program(record: &Record, shape: &Shape, inputs: &Inputs) -> bool {
+    let Inputs { family, now, .. } = *inputs;
+    // The culprit may yet be heard from, and the Job controller may yet fail the Job in a way that a rule is for.
+    let is_unclear = record.culprit().is_none() || shape.rules().any(|rule| !rule.on_job_failure_reasons.is_empty());
+    if record.in_place.is_some_and(|restart| restart.started.is_none())
+        || is_unclear && settling(record, now).is_some()
+        || counts::current(family, record).any(|job| job.failing)
+    {
         return false;
     }
+    let mut trainers = record.current_pods(family);
+    trainers.retain(|pod| {
+        !keys::is_initializer(&pod.replicated_job) && family.job_of(pod).is_none_or(|job| !job.initializer)
+    });
     // A death with no exit code has not ended its program: the launcher may yet restart its ranks by itself.
     let has_ended = |finding: &Finding| {
-        finding.class() == Class::Pod && finding.kind() != Kind::NodeLost || finding.exit_code.is_some()
+        let Some(pod) = trainers.iter().find(|pod| finding.pod.as_ref() == Some(&pod.name)) else { return false };
+        match &finding.container {
+            Some(name) => finding.exit_code.is_some() && pod.main_container().is_none_or(|main| main.name == *name),
+            None => finding.class() == Class::Pod && (finding.kind() != Kind::NodeLost || pod.has_ended()),
+        }
     };
     let round = record.in_place.map_or(0, |restart| restart.round);
     let mut failed = family.heartbeats.iter().filter(|heard| {
         let program = heard.heartbeat.program.filter(|program| program.state == ProgramState::Failed);
         now < heard.expires && program.is_some_and(|program| program.round.unwrap_or(0) == round)
     });
-    record.findings.iter().any(|finding| !finding.survived && !finding.sidecar && has_ended(finding))
-        || failed
-            .any(|heard| record.current_pods(family).iter().any(|pod| pod.uid == heard.heartbeat.pod && pod.is_live()))
+    record.findings.iter().any(|finding| !finding.survived && has_ended(finding))
+        || failed.any(|heard| trainers.iter().any(|pod| pod.uid == heard.heartbeat.pod && pod.is_live()))
 }
 
-fn culprit_awaited(record: &Record, now: Timestamp) -> Option<Timestamp> {
-    let victim = record.findings.first().filter(|finding| finding.lost_peer && !finding.survived)?;
-    victim.since.checked_add(CULPRIT_PATIENCE).ok().filter(|due| victim.since <= now && now < *due)
+/// Until when the first failure is too recent to be the whole story.
+fn settling(record: &Record, now: Timestamp) -> Option<Timestamp> {
+    let first = record.findings.first().filter(|finding| finding.is_failure() && !finding.survived)?;
+    first.since.checked_add(SETTLING).ok().filter(|due| first.since <= now && now < *due)
 }
 
 /// Each container runtime has its own reason for a command that is not there.
@@ -128,6 +148,7 @@ fn has_failed_stub(pod: &SeenPod) -> bool {
     let cannot_start = |reason: &str, message: &str| {
         matches!(reason, "StartError" | "ContainerCannotRun" | "RunContainerError" | "CreateContainerError")
             && ["python", "/bin/sh"].iter().any(|stub| message.contains(stub))
+            && ["not found", "no such file"].iter().any(|words| message.to_lowercase().contains(words))
     };
     let has_failed = |container: &SeenContainer| {
         container.waiting.iter().any(|waiting| cannot_start(&waiting.reason, &waiting.message))
@@ -136,5 +157,6 @@ fn has_failed_stub(pod: &SeenPod) -> bool {
                 .iter()
                 .any(|run| run.farewell.iter().any(|farewell| cannot_start(&run.reason, &farewell.text)))
     };
-    pod.watching == Some(Watching::Stub) && pod.containers.iter().any(has_failed)
+    pod.watching == Some(Watching::Stub)
+        && pod.main_container().map_or(pod.containers.iter().any(has_failed), has_failed)
 }

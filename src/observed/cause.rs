@@ -2,7 +2,7 @@
 
 use std::{fmt, sync::Arc};
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 
 use super::{
     job::SeenJob,
@@ -110,6 +110,15 @@ pub(crate) fn blow(pod: &SeenPod) -> Option<(Timestamp, Cause)> {
     let Some(disruption) = &pod.disruption else {
         return pod.deletion_requested.filter(|at| was_running(pod, *at)).map(|time| (time, Cause::Deleted));
     };
+    // A drain evicts the pods that have long since ended too.
+    let ended_before = |container: &SeenContainer| {
+        let Some((run, struck)) = container.runs.last().zip(disruption.time) else { return false };
+        let margin = SignedDuration::from_secs(if run.has_failed() { 60 } else { 0 });
+        run.finished.is_some_and(|finished| struck.duration_since(finished) > margin)
+    };
+    if pod.terminal && pod.containers.iter().all(ended_before) {
+        return None;
+    }
     let exited = || pod.containers.iter().filter_map(|container| container.runs.last()?.finished).min();
     Some((
         disruption.time.or(pod.deletion_requested).or_else(exited).or(pod.scheduled)?,

@@ -40,6 +40,8 @@ pub struct SeenJob {
     pub ending: Option<JobEnding>,
     /// The Job controller has begun to stop its pods, because it ran past its own deadline.
     pub overdue: bool,
+    /// The Job controller has decided that it fails, and waits for its pods to stop.
+    pub failing: bool,
     /// It fetches a dataset or a model.
     pub initializer: bool,
     /// How many pods it is to have at once.
@@ -134,6 +136,7 @@ impl From<Wire> for SeenJob {
             short_of_pods: status.active + status.succeeded < expected,
             succeeded_pods: status.succeeded.try_into().unwrap_or(0),
             refusal: None,
+            failing: condition(&status.conditions, "FailureTarget", "True").is_some(),
             overdue: status.conditions.iter().any(|condition| condition.reason == "DeadlineExceeded"),
             initializer: [keys::REPLICATED_JOB, keys::ANCESTOR_STEP]
                 .iter()

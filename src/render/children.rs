@@ -130,7 +130,8 @@ impl Renderer<'_> {
             _ => {}
         }
         let strategy = self.workload.set.failure_policy.as_ref().map(|policy| policy.restart_strategy);
-        let in_place = strategy == Some(RestartStrategy::InPlaceRestart);
+        // A podFailurePolicy needs to see the container exit, which a reporter that waits for our order would keep from it.
+        let in_place = strategy == Some(RestartStrategy::InPlaceRestart) && group.job.pod_failure_policy.is_none();
         let place = Place { replicated_job: &group.name, attempt, job_name: Some(job_name), in_place };
         warnings.extend(tracing.inject(self.job, &place, &mut meta, &mut pod));
         (meta, pod, warnings)

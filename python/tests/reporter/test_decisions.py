@@ -35,6 +35,8 @@ from wire_types import API, check
         ("running", None, 5, (3, True), 0, "ADOPT"),
         ("running", None, 5, (3, False), 0, "STOP"),
         ("running", 2, 5, (3, True), 0, "STOP"),
+        ("running", 2, 5, (2, False), 0, "STOP"),
+        ("running", 2, 5, (2, False), 15, "NONE"),
         ("running", 2, 5, (1, False), 0, "NONE"),
         ("waiting", 2, 5, (3, True), 0, "ADOPT"),
     ],

@@ -17,7 +17,7 @@ pub struct Entry {
     pub(super) pods: HashMap<String, Arc<SeenPod>>,
     /// How many of `pods` are deleted, and kept for their spans and totals.
     pub(super) tombstones: usize,
-    /// Only of pods that have not ended.
+    /// Of pods that have not ended, and of rank 0's for as long as that is held.
     pub(super) heartbeats: Option<Box<Heartbeats>>,
     pub(super) services: Vec<SeenService>,
     pub(super) record_map: Option<Box<RecordMap>>,
@@ -68,7 +68,7 @@ impl Entry {
     }
 
     pub(super) fn forget_heartbeats(&mut self, pod: &str) {
-        self.heartbeats.iter_mut().for_each(|held| held.forget(pod));
+        self.heartbeats.iter_mut().for_each(|held| held.forget_unless_first(pod));
     }
 
     pub(super) fn is_traced(&self, mode: Mode, exporting: bool) -> bool {
@@ -90,9 +90,12 @@ impl Entry {
         if self.tombstones > 0 {
             let mut pods = std::mem::take(&mut self.pods);
             if let Some(record) = self.record(mode) {
-                pods.retain(|_, pod| {
-                    pod.gone.is_none() || record.period_of(pod).is_some_and(|period| period.until.is_none())
-                });
+                let is_spent = |pod: &SeenPod| {
+                    pod.gone.is_some() && record.period_of(pod).is_none_or(|period| period.until.is_some())
+                };
+                for (uid, _) in Vec::from_iter(pods.extract_if(|_, pod| is_spent(pod))) {
+                    self.heartbeats.iter_mut().for_each(|held| held.forget(&uid));
+                }
             }
             self.tombstones = pods.values().filter(|pod| pod.gone.is_some()).count();
             self.pods = pods;

@@ -168,6 +168,8 @@ impl Cached for SeenPod {
             self.remember(&known);
             entry.tombstones += 1;
             entry.pods.insert(self.uid.clone(), Arc::new(self));
+        } else {
+            entry.heartbeats.iter_mut().for_each(|held| held.forget(&self.uid));
         }
         cache.changed(key, Promptness::WithOtherPods);
     }

@@ -34,6 +34,14 @@ impl Heartbeats {
         self.latest.remove(pod);
     }
 
+    /// Rank 0 may be killed with no last words, and its last heartbeat is then all that we know of the steps since our last write.
+    pub fn forget_unless_first(&mut self, pod: &str) {
+        let ranks = self.latest.get(pod).into_iter().flatten().flat_map(|heard| &heard.heartbeat.ranks);
+        if !ranks.into_iter().any(|report| report.rank == 0 && report.step > 0) {
+            self.forget(pod);
+        }
+    }
+
     /// A node's clock can be set back, so a report that is overdue holds back no other.
     pub fn has_later(&self, heartbeat: &Heartbeat, now: Timestamp) -> bool {
         let place = |it: &Heartbeat| (it.started, it.sequence);

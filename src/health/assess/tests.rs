@@ -111,11 +111,11 @@ fn start_up_has_a_longer_allowance() {
 #[test]
 fn a_hang_is_a_plain_fact_at_first_and_silence_neither_announces_nor_ends_it() {
     let mut record = open_record();
-    assert!(look(&mut record, hung(32), 32).is_hung);
+    assert!(look(&mut record, hung(32), 32).hung_since.is_some());
     let found = record.findings.clone();
     assert_eq!((found[0].since, found[0].announced), (at(20), None));
     look(&mut record, hung(139), 139);
-    assert!(!look(&mut record, Vec::new(), 500).is_hung);
+    assert!(look(&mut record, Vec::new(), 500).hung_since.is_none());
     assert_eq!(record.findings, found);
     look(&mut record, hung(501), 501);
     assert_eq!(record.findings[0].announced, Some(at(501)));
@@ -130,7 +130,7 @@ fn a_pause_that_clears_is_forgotten_and_gets_twice_as_long_next_time() {
     let pause = look(&mut record, (0..4).map(|rank| moving(rank, 4, 35)).collect(), 35).pause;
     assert_eq!((record.findings.len(), pause.as_ref().map(|pause| pause.seconds)), (0, Some(15)));
     record.training = Some(Box::new(Training { pauses: Vec::from_iter(pause), ..Training::default() }));
-    assert_eq!([49, 50].map(|seconds| look(&mut record, hung(seconds), seconds).is_hung), [false, true]);
+    assert_eq!([49, 50].map(|seconds| look(&mut record, hung(seconds), seconds).hung_since.is_some()), [false, true]);
 }
 
 #[test]

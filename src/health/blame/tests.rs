@@ -13,8 +13,14 @@ use crate::{
 
 fn look(record: &mut Record, pods: &[SeenPod], seconds: i64) {
     let family = Family { pods: pods.iter().cloned().map(Arc::new).collect(), ..Family::default() };
-    record.findings =
-        weigh(&record.findings, failures::of(record, &family), &record.current_pods(&family), Some(0), at(seconds));
+    record.findings = weigh(
+        &record.findings,
+        failures::of(record, &family),
+        &record.current_pods(&family),
+        Some(0),
+        None,
+        at(seconds),
+    );
 }
 
 /// As in "Exception 1, then Exception 0, survived Exit 2", with each pod's index.
@@ -68,6 +74,7 @@ fn cases() -> Vec<(Vec<SeenPod>, &'static str)> {
             vec![versioned(deleted(0, 390), 8).out_of_order(), versioned(exited(1, 390, 1, ""), 9).out_of_order()],
             "Exit 1, then Deleted 0",
         ),
+        (vec![struck(SeenPod { terminal: true, ..exited(0, 20, 0, "") }, 390, "Evicted", ""), live(1)], ""),
         (vec![deleted(0, 392), exited(1, 390, 1, "")], "Exit 1, then Deleted 0"),
         (vec![exited(0, 391, 1, ""), struck(live(1), 390, "Preempted", "")], "Preempted 1, then Exit 0"),
         (vec![restarted(0, exit(3, 20, 1, ""), 22), out_of_memory(1, 90)], "OOMKilled 1, survived Exit 0"),
@@ -105,6 +112,15 @@ fn one_death_that_is_told_twice_has_not_recurred() {
         record.findings[0].previous.is_some()
     };
     assert_eq!([1, 900_000].map(has_recurred), [false, true]);
+}
+
+#[test]
+fn a_victim_is_not_put_first_by_what_happened_to_it_long_ago() {
+    let mut record = open_record();
+    let twice =
+        with_status(0, json!({"restartCount": 1, "lastState": exit(3, 100, 1, ""), "state": exit(102, 5001, 1, "")}));
+    look(&mut record, &[twice, out_of_memory(1, 5000)], 5002);
+    assert_eq!(outline(&record.findings), "OOMKilled 1, then Exit 0");
 }
 
 #[test]

@@ -100,6 +100,35 @@ fn ranks_that_wait_for_a_dead_one_are_its_victims() {
 }
 
 #[test]
+fn a_peer_that_notices_late_does_not_clear_the_culprit() {
+    let aborted = json!({"rank": 0, "worldSize": 2, "time": at(620), "signal": "SIGABRT", "step": 140});
+    let culprit = || restarted(1, exit(3, 21, 1, &last_words(raised(1, 20, "bad", 140))), 22);
+    let crashed = Scenario::training()
+        .hearing(20, vec![moving(0, 2, 20), moving(1, 2, 20)])
+        .stored()
+        .pods([live(0), culprit()])
+        .at(23)
+        .stored();
+    let record = crashed.at(300).stored().pods([died(0, aborted), culprit()]).at(622).stored().record();
+    let findings = record.findings.iter().map(|it| (it.kind.as_str(), it.is_cause()));
+    assert_eq!(Vec::from_iter(findings), [("Exception", true), ("Signal", false)]);
+}
+
+#[test]
+fn a_short_pause_is_not_why_a_rank_then_raises() {
+    let raises = hung(Scenario::training(), 35).stored().pods([live(0), died(1, raised(1, 40, "bad", 140))]).at(42);
+    assert_eq!(raises.stored().record().cause(), Some("Exception"));
+}
+
+#[test]
+fn a_pod_that_has_completed_can_be_the_one_that_the_others_wait_for() {
+    let words = json!({"report": {"rank": 1, "worldSize": 2, "state": "exited"}});
+    let done = SeenPod { terminal: true, ..exited(1, 21, 0, &format!("traintrace/1 {words}")) };
+    let record = Scenario::training().pods([live(0), done]).hearing(35, vec![waiting(0, 2, 35)]).stored().record();
+    assert!(record.message.as_ref().unwrap().starts_with("No progress: rank 1 has exited. Rank 0 waits"), "{record:?}");
+}
+
+#[test]
 fn stacks_are_stored_once_every_reporter_has_answered() {
     let answered_by = |pods: usize| {
         let scenario = hung(Scenario::training().set("stacks", "r1"), 22);

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use crate::{
     api::{
-        heartbeat::{Program, ProgramState},
+        heartbeat::{Program, ProgramState, RankReport},
         watching::Watching,
     },
     health::examples::*,
@@ -80,6 +80,12 @@ fn a_hang_is_ended_only_if_the_user_asked_and_only_while_it_is_heard() {
         (hung(timed(restarts(1)), 49).stored().hearing(9000, vec![waiting(0, 2, 9000)]), ""),
         (after_failover_with_no_stacks(119), ""),
         (after_failover_with_no_stacks(120), "Recreate for NoProgress, counted; delete node"),
+        (
+            hung(timed(restarts(1)), 49)
+                .stored()
+                .hearing(9000, vec![RankReport { idle_seconds: 12.0, ..waiting(0, 2, 9000) }, stuck(1, 2, 9000)]),
+            "",
+        ),
         (hung(timed(restarts(0)), 50), "Fail for NoProgress; NoProgress; delete node"),
         (hung(timed(Value::Null), 50), "Fail for NoProgress; NoProgress; delete node"),
         (hung(timed(rule("FailJobSet")), 50), "Fail for NoProgress; NoProgress; delete node"),
@@ -100,6 +106,7 @@ fn a_lost_node_is_given_up_only_after_its_timeout() {
     check([
         (job(restarts(1)).set("recovery", "by-cause").pods([live(0), lost(1, 20)]).at(9000), ""),
         (lose(restarts(1), 79), ""),
+        (lose(restarts(1), 79).set("recovery", "by-cause").stored().pods([live(0), live(1)]).at(80), ""),
         (lose(restarts(1), 79).stored().pods([live(0), live(1)]).at(80), ""),
         (lose(restarts(1), 80), &format!("Recreate for NodeLost, counted; {by_force}")),
         (lose(Value::Null, 80), &format!("Recreate for NodeLost; {by_force}")),
@@ -237,6 +244,15 @@ fn a_restart_in_place_needs_a_reporter_and_no_finished_pod() {
         (programs(in_place(), 20, &[(0, Running), (0, Running)]), ""),
         (programs(in_place(), 20, &[(0, Running), (0, Failed)]), "InPlace for ProgramFailed, counted"),
         (programs(killed(), 21, &[(0, Running)]), "InPlace for Exit, counted"),
+        (programs(killed().job(SeenJob { failing: true, ..running("node") }), 30, &[(0, Running)]), ""),
+        (
+            programs(
+                in_place().pods([SeenPod { replicated_job: "dataset-initializer".into(), ..exited(1, 20, 1, "") }]),
+                30,
+                &[],
+            ),
+            "",
+        ),
         (programs(killed(), 21, &[]), "Recreate for Exit, counted; delete node"),
         (
             programs(in_place().pods([live(0), exited(1, 20, 0, "")]), 21, &[(0, Failed)]),

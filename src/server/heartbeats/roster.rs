@@ -12,7 +12,7 @@ use std::{
 use super::allowance::{Allowance, Rate};
 use crate::controller::cache::reporters::Intervals;
 
-/// A pod that waits to restart reports twice a second, and any pod sends a few in a row when it has news.
+/// A pod sends a few in a row when it has news.
 const REPORTS: Rate = Rate { every: Duration::from_millis(200), burst: 20 };
 /// A report counts once more for each of these.
 const BYTES_A_REPORT: usize = 64 << 10;

@@ -53,6 +53,9 @@ def decide(now: Situation) -> Action:
         is_ordered = order is not None and order.start and order.round == now.round
         if is_ordered or has_no_orders or silence >= START_ANYWAY_SECONDS:
             return Action.START
+    elif order == Order(now.round or -1, start=False) and silence < now.seconds:
+        # It went ahead while the operator was away, and the round has yet to start.
+        return Action.STOP
     elif now.state == FAILED:
         has_waited = silence >= EXIT_ANYWAY_SECONDS or now.seconds >= MAX_HOLD_SECONDS
         if has_no_orders or has_waited:
