@@ -64,7 +64,7 @@ pub fn pending(report: &RankReport) -> impl Iterator<Item = (&str, &Collective)>
 }
 
 fn mismatch<'a>(world: &'a World<'a>) -> Option<Vec<Side<'a>>> {
-    let mut meetings: HashMap<(&str, u64), HashMap<(&str, &str), Side>> = HashMap::new();
+    let mut meetings: HashMap<_, HashMap<_, Side>> = HashMap::new();
     for rank in &world.ranks {
         for (group, collective) in pending(rank.report).filter(|(_, collective)| !collective.operation.is_empty()) {
             let sides = meetings.entry((group, collective.number)).or_default();
