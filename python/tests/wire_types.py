@@ -6,7 +6,8 @@ from pathlib import Path
 
 API = Path(__file__).resolve().parents[2] / "src/api"
 SOURCE = "".join(
-    (API / f"{name}.rs").read_text() for name in ("death", "heartbeat", "last_words", "stack", "training")
+    (API / f"{name}.rs").read_text()
+    for name in ("death", "heartbeat", "last_words", "stack", "training")
 )
 
 
