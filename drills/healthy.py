@@ -71,10 +71,14 @@ def kill_the_operator(ground: Ground, job: Job) -> None:
 
 def cut_the_operator_off(ground: Ground, job: Job) -> None:
     """As a NetworkPolicy would, in the node's own network namespace."""
-    rule = ("FORWARD", "--protocol=tcp", "--dport=10443", "--jump=DROP")
+    rule = ("FORWARD", "--protocol", "tcp", "--dport", "10443", "--jump", "DROP")
     ground.on_node("iptables", "--insert", *rule)
     try:
-        job.follow(lambda: False, OUTAGE)
+        # What was heard before may yet be written.
+        job.follow(lambda: False, OUTAGE / 2)
+        heard = _step(job)
+        job.follow(lambda: False, OUTAGE / 2)
+        assert _step(job) == heard, "the operator was not cut off"
     finally:
         ground.on_node("iptables", "--delete", *rule)
 
