@@ -32,7 +32,7 @@ def with_kubectl(release: Release, otlp_endpoint: str) -> str:
     with provider.get_tracer("demo").start_as_current_span("kubectl apply"):
         context: dict[str, str] = {}
         inject(context)
-        job["metadata"]["annotations"]["opentelemetry.io/traceparent"] = context["traceparent"]
+        job["metadata"]["annotations"] = {"opentelemetry.io/traceparent": context["traceparent"]}
         say(release.kubectl("apply", "--filename=-", stdin=json.dumps(job)).strip())
 
     _follow(release, name)
