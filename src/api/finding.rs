@@ -7,6 +7,9 @@ use strum::{Display, EnumString};
 
 use super::{stack::Stack, unset};
 
+/// The `order` of a failure that we did not see happen.
+pub const UNORDERED: u64 = 0;
+
 #[derive(Clone, Debug, Display, EnumString, PartialEq)]
 pub enum Kind {
     Exception,

@@ -6,7 +6,7 @@
 
 use std::{
     cmp::Reverse,
-    collections::{BTreeMap, HashMap},
+    collections::{BTreeMap, HashMap, HashSet},
 };
 
 use jiff::{SignedDuration, Timestamp};
@@ -14,7 +14,7 @@ use jiff::{SignedDuration, Timestamp};
 use super::failures::{STEADY, id_of};
 use crate::{
     api::{
-        finding::{Class, Finding, Kind, Occurrence, PodSlot},
+        finding::{Class, Finding, Kind, Occurrence, PodSlot, UNORDERED},
         record::Failure,
         wording::counted,
     },
@@ -56,6 +56,7 @@ pub fn weigh(
         merge(stored.cloned(), fresh).partition(|finding| Some(finding.period) == period);
     end_those_that_ran_again(&mut current, pods);
     drop_interrupted_pause(&mut current);
+    forget_partial_orders(&mut current);
     mark_survived(&mut current, last_step, now);
     current.sort_by_cached_key(precedence);
     mark_consequences(&mut current);
@@ -125,6 +126,13 @@ fn end_those_that_ran_again(findings: &mut [Finding], pods: &[&SeenPod]) {
         let started = by_slot.get(&finding.slot).into_iter().flatten().filter_map(start).min();
         finding.until = started.map(|started| started.max(finding.since));
     }
+}
+
+/// Versions order the failures of one second only if we saw all of them happen.
+fn forget_partial_orders(findings: &mut [Finding]) {
+    let unordered = findings.iter().filter(|finding| finding.is_failure() && finding.order == UNORDERED);
+    let seconds: HashSet<_> = unordered.map(|finding| instant(finding).0).collect();
+    findings.iter_mut().filter(|finding| seconds.contains(&instant(finding).0)).for_each(|it| it.order = UNORDERED);
 }
 
 /// A standstill too short to be announced may have been an upload. It is not why a rank then raised, or was killed.

@@ -9,15 +9,12 @@ use serde::Deserialize;
 use super::event::SeenEvent;
 use crate::api::{
     devices,
-    finding::PodSlot,
+    finding::{PodSlot, UNORDERED},
     keys,
     last_words::{Farewell, LastWords},
     object::{Key, Meta, WireCondition, condition},
     watching::Watching,
 };
-
-/// The largest whole number that every reader of JSON keeps exactly.
-const AFTER_ALL: u64 = (1 << 53) - 1;
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(from = "Wire")]
@@ -122,9 +119,9 @@ impl SeenPod {
         starts.collect::<Option<Vec<_>>>()?.into_iter().max()
     }
 
-    /// As a list shows it. Its version there says only that its trouble came after all that we had seen.
+    /// As a list shows it. Its version there is that of its latest change, and not of its trouble.
     pub(crate) fn out_of_order(self) -> Self {
-        Self { troubled_at: self.troubled_at.map(|_| AFTER_ALL), ..self }
+        Self { troubled_at: self.troubled_at.map(|_| UNORDERED), ..self }
     }
 
     /// Keeps what only an earlier state of this pod shows.

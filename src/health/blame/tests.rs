@@ -75,6 +75,14 @@ fn cases() -> Vec<(Vec<SeenPod>, &'static str)> {
             "Exit 1, then Deleted 0",
         ),
         (vec![struck(SeenPod { terminal: true, ..exited(0, 20, 0, "") }, 390, "Evicted", ""), live(1)], ""),
+        (
+            vec![versioned(deleted(0, 390), 8), versioned(exited(1, 390, 1, ""), 7).out_of_order()],
+            "Exit 1, then Deleted 0",
+        ),
+        (
+            vec![versioned(deleted(0, 390), 8).out_of_order(), versioned(exited(1, 390, 1, ""), 7)],
+            "Exit 1, then Deleted 0",
+        ),
         (vec![deleted(0, 392), exited(1, 390, 1, "")], "Exit 1, then Deleted 0"),
         (vec![exited(0, 391, 1, ""), struck(live(1), 390, "Preempted", "")], "Preempted 1, then Exit 0"),
         (vec![restarted(0, exit(3, 20, 1, ""), 22), out_of_memory(1, 90)], "OOMKilled 1, survived Exit 0"),
