@@ -120,7 +120,7 @@ def watch():
 
 def join_the_trace():
     # type: () -> None
-    from _traintrace_auto import identity, settings, start
+    from _traintrace_auto import first, identity, settings, start
 
     if not settings.wanted(os.environ):
         return
@@ -131,7 +131,7 @@ def join_the_trace():
     # The rest, such as a launcher or an exec probe's `python -c`, join only if they take a step.
     is_script = program.endswith(".py") or sys.argv[0] == "-m"
     launched = any(name in os.environ for name in LAUNCHED)
-    start(at_once=program not in LAUNCHERS and (is_script or launched or os.getpid() == 1))
+    start(at_once=program not in LAUNCHERS and (is_script or launched or first.is_the_command()))
 
 
 def give_back_names(loaded_before):

@@ -18,3 +18,8 @@ def mark(directory: str, pid: int) -> str:
 def is_spared() -> bool:
     directory, pid = os.environ.get(DIRECTORY), os.getpid()
     return pid == 1 or (directory is not None and os.path.exists(mark(directory, pid)))
+
+
+def is_the_command() -> bool:
+    """Whether this process is the container's first, or would be but for its keeper."""
+    return os.getpid() == 1 or (os.getppid() == 1 and os.path.isdir(os.environ.get(DIRECTORY, "")))

@@ -197,3 +197,10 @@ def test_notes_of_helpers_do_not_pile_up(container):
         while len(os.listdir(os.environ["TRAINTRACE_WATCHED_IN"])) > 150: time.sleep(0.05)
     """
     container.run(source)
+
+
+@both_ways
+def test_a_containers_own_inline_program_joins_the_trace(container, collector, watch):
+    env = {"TRAINTRACE_WATCH": watch, "TRACEPARENT": TRACEPARENT}
+    container.start(container.python, "-c", "pass", **env).finish()
+    assert not collector.one("rank.run").failed
