@@ -18,3 +18,9 @@ pub enum Watching {
     /// It would take the stub, and observe mode cannot launch a job again.
     ObserveMode,
 }
+
+impl Watching {
+    pub fn is_on(self) -> bool {
+        matches!(self, Self::On | Self::Stub)
+    }
+}

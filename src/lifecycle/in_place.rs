@@ -46,7 +46,9 @@ pub fn advance(record: &mut Record, inputs: &Inputs) -> Option<Timestamp> {
     // After a failover the reporters have to find us first.
     let asked = inputs.hearing_since.map_or(restart.since, |since| since.max(restart.since));
     let due = |pod: &SeenPod| {
-        if is_watched(pod) && programs.get(pod.uid.as_str()).is_none_or(|heard| !heard.is_empty()) {
+        if pod.watching.is_some_and(Watching::is_on)
+            && programs.get(pod.uid.as_str()).is_none_or(|heard| !heard.is_empty())
+        {
             after(asked, pod.grace_seconds.saturating_add(PATIENCE_SECONDS))
         } else {
             Some(now)
@@ -68,10 +70,6 @@ fn may_run_old_round(pod: &SeenPod, restart: InPlace, programs: Option<&Vec<Prog
     let has_stopped = |it: &Program| it.state == ProgramState::Waiting && it.round == Some(restart.round);
     let has_answered = programs.is_some_and(|programs| !programs.is_empty() && programs.iter().all(has_stopped));
     pod.created.as_second() <= since && has_old_container && !has_answered
-}
-
-fn is_watched(pod: &SeenPod) -> bool {
-    matches!(pod.watching, Some(Watching::On | Watching::Stub))
 }
 
 /// What each pod's reporters have said lately, by its UID. One that cannot run its command again says nothing of it.

@@ -119,7 +119,7 @@ impl Record {
     /// A recovery is over at the next step. Of a job that has never been seen to take one, that it runs is all we will know.
     pub(super) fn note_next_step(&mut self, now: Timestamp) {
         let is_running = self.state == State::Running && self.in_place.is_none_or(|restart| restart.started.is_some());
-        let is_watched = matches!(self.watching(), Some(Watching::On | Watching::Stub)) && self.training.is_some();
+        let is_watched = self.watching().is_some_and(Watching::is_on) && self.training.is_some();
         let run = self.training.as_ref().map(|training| &training.run).filter(|run| !run.stopped);
         for recovery in self.recoveries.iter_mut().filter(|recovery| recovery.until.is_none()) {
             match run.and_then(|run| Some((run.first_step.filter(|step| *step > recovery.time)?, run.steps_lost))) {

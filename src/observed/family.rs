@@ -71,16 +71,21 @@ impl Record {
     /// The pods of the open run period, but for those of a Job that has since been restarted by itself.
     pub(crate) fn current_pods<'a>(&self, family: &'a Family) -> Vec<&'a SeenPod> {
         let mut pods = self.open_period().map(|period| self.pods_of(period, family)).unwrap_or_default();
-        pods.retain(|pod| self.is_current_pod(pod, &family.train_job));
+        pods.retain(|pod| !self.is_outdated(pod, &family.train_job));
         pods
     }
 
     pub(crate) fn is_current_pod(&self, pod: &SeenPod, job: &SeenTrainJob) -> bool {
-        let is_outdated = || {
-            self.job_restarts.get(&job_of_slot(job, &pod.slot())).is_some_and(|restarts| pod.job_restarts < *restarts)
-        };
-        self.period_of(pod).is_some_and(|period| period.until.is_none())
-            && (self.job_restarts.is_empty() || !is_outdated())
+        self.period_of(pod).is_some_and(|period| period.until.is_none()) && !self.is_outdated(pod, job)
+    }
+
+    /// Whether the pod's Job has since been restarted by itself.
+    fn is_outdated(&self, pod: &SeenPod, job: &SeenTrainJob) -> bool {
+        !self.job_restarts.is_empty()
+            && self
+                .job_restarts
+                .get(&job_of_slot(job, &pod.slot()))
+                .is_some_and(|restarts| pod.job_restarts < *restarts)
     }
 
     /// Whether the Job is of the current attempt, and has not been restarted by itself since.

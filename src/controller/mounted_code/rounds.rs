@@ -76,7 +76,7 @@ fn needs(cache: &Cache, leading_since: Timestamp) -> HashMap<Arc<str>, Need> {
         }
         let need = needs.entry(job.key.namespace.clone()).or_default();
         need.has_earlier_job |= job.created <= leading_since;
-        need.is_watched |= matches!(record.and_then(|record| record.watching()), Some(Watching::On | Watching::Stub))
+        need.is_watched |= record.and_then(|record| record.watching()).is_some_and(Watching::is_on)
             || entry.notebook().is_some_and(|notebook| notebook.tracing.may_be_watched());
     }
     needs
