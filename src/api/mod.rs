@@ -3,6 +3,7 @@
 //! Doc comments on the resource types become the descriptions that `kubectl explain` shows.
 
 pub(crate) mod carry;
+mod concern;
 pub mod crd;
 pub(crate) mod death;
 pub(crate) mod devices;

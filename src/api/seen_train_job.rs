@@ -34,6 +34,9 @@ pub struct SeenTrainJob {
     pub managed_elsewhere: bool,
     /// Kueue's webhook has seen it, whether or not it names a queue.
     pub(crate) seen_by_kueue: bool,
+    /// The LocalQueue that its label names.
+    #[allow(dead_code)]
+    pub(crate) queue: Option<Box<str>>,
     /// Kueue has admitted it, and has not yet taken the quota back.
     pub(crate) holds_quota: bool,
     /// Kueue's Workload for it, where that has been looked up.
@@ -112,6 +115,7 @@ impl From<Wire> for SeenTrainJob {
             seen_by_kueue: kueue.is_some(),
             holds_quota: kueue
                 .is_some_and(|patch| patch.pointer("/trainingRuntimeSpec/template/spec/replicatedJobs/0").is_some()),
+            queue: metadata.labels.get(keys::KUEUE_QUEUE).map(|queue| queue.as_str().into()),
             workload: None,
             key: Key::new(&metadata.namespace, &metadata.name),
             version: metadata.version(),
