@@ -6981,6 +6981,24 @@ spec:
                         description: When a run that had resumed from a checkpoint last saved one.
                         format: date-time
                         type: string
+                      checkpoints:
+                        description: >-
+                          Checkpoints over the whole job, thinned out likewise. The latest is always
+                          among them.
+                        items:
+                          properties:
+                            step:
+                              default: 0
+                              format: int64
+                              minimum: 0
+                              type: integer
+                            time:
+                              default: "1970-01-01T00:00:00Z"
+                              format: date-time
+                              type: string
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                        type: array
                       heard:
                         description: Heartbeats have arrived, and not only last words.
                         type: boolean
@@ -7181,7 +7199,7 @@ spec:
                       ranks:
                         description: |-
                           A character for each of the first 4,096 ranks: the tenths of a step in which it works and does not wait for others,
-                          from 0 to 9; x if it has ended or is stopped; or - if that is not known.
+                          from 0 to 9; x if it is stopped; or - if that is not known.
                         type: string
                       run:
                         description: The latest life of the ranks' processes.

@@ -50,8 +50,11 @@ pub struct Training {
     /// Progress over the whole job, thinned out as it grows.
     #[serde(skip_serializing_if = "unset")]
     pub series: Vec<Progress>,
+    /// Checkpoints over the whole job, thinned out likewise. The latest is always among them.
+    #[serde(skip_serializing_if = "unset")]
+    pub checkpoints: Vec<Checkpoint>,
     /// A character for each of the first 4,096 ranks: the tenths of a step in which it works and does not wait for others,
-    /// from 0 to 9; x if it has ended or is stopped; or - if that is not known.
+    /// from 0 to 9; x if it is stopped; or - if that is not known.
     #[serde(skip_serializing_if = "unset")]
     pub ranks: String,
     /// Places at which the job has stood still, and then gone on.

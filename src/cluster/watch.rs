@@ -38,8 +38,8 @@ pub trait Lean: Clone + Debug + de::DeserializeOwned + Send + 'static {
 /// What to watch.
 pub struct Source {
     pub kind: Kind,
-    pub labels: Option<&'static str>,
-    pub fields: Option<&'static str>,
+    pub labels: Option<String>,
+    pub fields: Option<String>,
 }
 
 /// What all watches share.
@@ -88,6 +88,14 @@ impl Source {
     pub fn all(kind: Kind) -> Self {
         Self { kind, labels: None, fields: None }
     }
+
+    pub fn labelled(kind: Kind, selector: impl Into<String>) -> Self {
+        Self { labels: Some(selector.into()), ..Self::all(kind) }
+    }
+
+    pub fn with_fields(kind: Kind, selector: impl Into<String>) -> Self {
+        Self { fields: Some(selector.into()), ..Self::all(kind) }
+    }
 }
 
 impl Watches {
@@ -118,8 +126,8 @@ impl Watches {
     pub async fn watch<V: Lean>(self, source: Source, pulse: Pulse, mut deliver: impl FnMut(Event<V>)) {
         let (name, api) = (source.kind.plural, self.api::<V>(source.kind, &pulse));
         let config = watcher::Config {
-            label_selector: source.labels.map(Into::into),
-            field_selector: source.fields.map(Into::into),
+            label_selector: source.labels,
+            field_selector: source.fields,
             timeout: Some(self.timeout.as_secs() as u32),
             // `Transport` adds it.
             page_size: None,

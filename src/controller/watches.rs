@@ -36,7 +36,6 @@ impl<V: Cached> Lean for V {
 /// It goes in stages, so that what belongs to a finished job, or to no job of ours, is dropped as it is listed.
 pub async fn start(operator: &Arc<Operator>) -> Store<TrainJob> {
     let config = &operator.config;
-    let labelled = |kind, label| Source { labels: Some(label), ..Source::all(kind) };
     let listed = async |stage: &[Pulse]| drop(join_all(stage.iter().map(Pulse::listed)).await);
     tokio::spawn(operator.watches.clone().detect_restores());
 
@@ -53,18 +52,18 @@ pub async fn start(operator: &Arc<Operator>) -> Store<TrainJob> {
     match config.mode {
         Mode::Standalone => {
             stage.push(cache::<Shared<Runtime>>(operator, Source::all(kind::RUNTIME)));
-            stage.push(cache::<SeenService>(operator, labelled(kind::SERVICE, keys::JOBSET_NAME)));
+            stage.push(cache::<SeenService>(operator, Source::labelled(kind::SERVICE, keys::JOBSET_NAME)));
             let cluster_runtimes = || cache::<Shared<ClusterRuntime>>(operator, Source::all(kind::CLUSTER_RUNTIME));
             stage.extend(config.cluster_runtimes.then(cluster_runtimes));
         }
-        Mode::Observe => stage.push(cache::<RecordMap>(operator, labelled(kind::CONFIG_MAP, RECORD_LABEL))),
+        Mode::Observe => stage.push(cache::<RecordMap>(operator, Source::labelled(kind::CONFIG_MAP, RECORD_LABEL))),
     }
     listed(&stage).await;
 
-    let jobs = cache::<SeenJob>(operator, labelled(kind::JOB, keys::JOBSET_NAME));
-    listed(&[jobs, cache::<SeenPod>(operator, labelled(kind::POD, keys::JOBSET_NAME))]).await;
+    let jobs = cache::<SeenJob>(operator, Source::labelled(kind::JOB, keys::JOBSET_NAME));
+    listed(&[jobs, cache::<SeenPod>(operator, Source::labelled(kind::POD, keys::JOBSET_NAME))]).await;
 
-    let events = |fields| cache::<SeenEvent>(operator, Source { fields: Some(fields), ..Source::all(kind::EVENT) });
+    let events = |fields| cache::<SeenEvent>(operator, Source::with_fields(kind::EVENT, fields));
     listed(&SeenEvent::SELECTORS.map(events)).await;
     store
 }

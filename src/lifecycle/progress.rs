@@ -18,6 +18,7 @@ use crate::{
 /// The jitter of a report's arrival, and Kubernetes' whole seconds.
 const SLACK: SignedDuration = SignedDuration::from_secs(2);
 const MAX_SERIES: usize = 32;
+const MAX_CHECKPOINTS: usize = 16;
 const MAX_PAUSES: usize = 8;
 const MAX_SUMMARISED_RANKS: usize = 4096;
 
@@ -73,7 +74,8 @@ impl Training {
         run.seconds = split(report, peers).rounded();
         let saved = peers.iter().filter_map(|peer| peer.checkpoint).max_by_key(|saved| saved.step);
         if let Some(saved) = saved.filter(|saved| run.checkpoint.is_none_or(|known| known.step < saved.step)) {
-            run.checkpoint = Some(Checkpoint { step: saved.step, time: at_age(saved.age_seconds) });
+            let checkpoint = *run.checkpoint.insert(Checkpoint { step: saved.step, time: at_age(saved.age_seconds) });
+            add_checkpoint(&mut self.checkpoints, checkpoint);
         }
         self.advanced = self.advanced.max(run.checkpoint.filter(|_| run.resumed).map(|checkpoint| checkpoint.time));
         let Some(age) = report.first_step_age_seconds else { return };
@@ -148,6 +150,15 @@ impl Training {
     }
 }
 
+/// When there are too many, the one whose loss leaves the smallest gap goes.
+fn add_checkpoint(checkpoints: &mut Vec<Checkpoint>, latest: Checkpoint) {
+    checkpoints.push(latest);
+    let gaps = checkpoints.windows(3).map(|around| around[2].time.duration_since(around[0].time));
+    if let Some((_, index)) = gaps.zip(1..).min().filter(|_| checkpoints.len() > MAX_CHECKPOINTS) {
+        checkpoints.remove(index);
+    }
+}
+
 fn begin(lead: &Rank) -> Run {
     let from = lead.at_age(0.0);
     let launch = lead.pod.started().map_or(0.0, |started| from.duration_since(started).as_secs_f64());
@@ -207,8 +218,10 @@ fn summary(world_size: u32, peers: &[&RankReport]) -> String {
         let pace = report.pace.filter(|pace| pace.seconds > 0.0);
         let tenths = pace.map(|pace| (10.0 * (1.0 - pace.collectives / pace.seconds)).clamp(0.0, 9.0) as u32);
         let mark = match report.state {
-            ProcessState::Stopped | ProcessState::Exited => Some('x'),
-            ProcessState::Running | ProcessState::HoldsGil => tenths.and_then(|tenths| char::from_digit(tenths, 10)),
+            ProcessState::Stopped => Some('x'),
+            ProcessState::Running | ProcessState::HoldsGil | ProcessState::Exited => {
+                tenths.and_then(|tenths| char::from_digit(tenths, 10))
+            }
         };
         marks.get_mut(report.rank as usize).into_iter().zip(mark).for_each(|(place, mark)| *place = mark);
     }

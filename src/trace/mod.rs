@@ -6,7 +6,7 @@ mod finding_spans;
 pub mod ids;
 pub(crate) mod ledger;
 pub mod origin;
-mod pod_spans;
+pub(crate) mod pod_spans;
 pub mod sampler;
 pub mod span;
 pub mod timeline;

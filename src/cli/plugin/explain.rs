@@ -5,13 +5,13 @@ use std::{io::IsTerminal, time::Duration};
 use super::{
     excerpt,
     explanation::Explanation,
-    lookup::Lookup,
+    lookup::{Lookup, Story},
     output::{self, Output},
     screen,
 };
-use crate::{cli::print, cluster::time::now};
+use crate::{cli::print, cluster::time::now, observed::family::Family};
 
-const LOG_LINES: usize = 12;
+pub(super) const LOG_LINES: usize = 12;
 const REFRESH: Duration = Duration::from_secs(1);
 const CLEAR_SCREEN: &str = "\x1b[H\x1b[2J";
 
@@ -58,19 +58,28 @@ fn gist(job: &Explanation) -> impl PartialEq {
     (job.state, &job.reason, &job.queue, spans, Vec::from_iter(findings), &job.recoveries, job.progress)
 }
 
-/// A failure's lines are fetched once, however long it is watched.
-async fn explain(lookup: &Lookup, name: &str, previous: Option<&Explanation>) -> anyhow::Result<Explanation> {
-    let story = lookup.story(name).await?;
-    let (parent, family) = (story.parent(), lookup.family(story.job).await?);
-    let mut explanation = Explanation::new(&family, story.record, now());
+/// All but the culprit's lines, which take a request.
+pub(super) fn of_story(lookup: &Lookup, story: Story, family: &Family) -> Explanation {
+    let parent = story.parent();
+    let mut explanation = Explanation::new(family, story.record, now());
     explanation.trace_id = parent.map(|parent| parent.trace_id.to_string());
     explanation.sampled = parent.is_some_and(|parent| parent.is_sampled());
     explanation.link =
         explanation.trace_id.as_deref().filter(|_| explanation.sampled).and_then(|trace_id| lookup.link(trace_id));
+    explanation
+}
+
+/// A failure's lines are fetched once, however long it is watched.
+async fn explain(lookup: &Lookup, name: &str, previous: Option<&Explanation>) -> anyhow::Result<Explanation> {
+    let story = lookup.story(name).await?;
+    let family = lookup.family(story.job.clone()).await?;
+    let mut explanation = of_story(lookup, story, &family);
     let known = previous.filter(|previous| previous.culprit == explanation.culprit && !previous.logs.is_empty());
     explanation.logs = match (known, &explanation.culprit) {
         (Some(previous), _) => previous.logs.clone(),
-        (None, Some(culprit)) => excerpt::excerpt(lookup, &family, culprit, LOG_LINES).await,
+        (None, Some(culprit)) => {
+            excerpt::excerpt(&lookup.within(&explanation.namespace), &family, culprit, LOG_LINES).await
+        }
         (None, None) => Vec::new(),
     };
     Ok(explanation)

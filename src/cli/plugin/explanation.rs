@@ -13,15 +13,22 @@ use super::{
 use crate::{
     api::{
         finding::{Class, Finding, Kind},
-        record::{Failure, Origin, Record, Stall, State, Totals, Wait, Warning},
+        record::{Failure, Origin, Record, RunPeriod, Stall, State, Totals, Wait, Warning},
         seen_train_job::SeenTrainJob,
         status::Status,
-        training::Split,
+        training::{Checkpoint, Progress, Split},
     },
     health::stalls,
     lifecycle::observe,
     observed::family::Family,
-    trace::{budget, context::TraceContext, ids, span::Span, timeline},
+    trace::{
+        budget::{self, Quota},
+        context::TraceContext,
+        ids,
+        pod_spans::PodSpans,
+        span::Span,
+        timeline,
+    },
 };
 
 #[derive(Serialize)]
@@ -46,7 +53,17 @@ pub(super) struct Explanation {
     pub findings: Vec<ToldFinding>,
     pub recoveries: Vec<ToldRecovery>,
     pub progress: Option<ToldProgress>,
+    /// Step time and loss over the whole job.
+    pub series: Vec<Progress>,
+    pub checkpoints: Vec<Checkpoint>,
+    /// A character for each rank, as in the record's `training.ranks`.
+    pub ranks: String,
+    pub world_size: Option<u32>,
+    /// Each lasts until a suspension, a restart or the end.
+    pub periods: Vec<RunPeriod>,
     pub stuck: Vec<Stall>,
+    /// What cannot be told, because the trace that this was read from does not have it.
+    pub lacks: Vec<String>,
     /// What could be set, to see more or to lose less.
     pub advice: Vec<String>,
     pub warnings: Vec<Warning>,
@@ -62,6 +79,12 @@ pub(super) struct Explanation {
     pub spans: Vec<Span>,
     /// The culprit's traceback, or its last lines.
     pub logs: Vec<String>,
+    /// The phases of every pod that is known, also of those that the span budget leaves out of `spans`.
+    #[serde(skip)]
+    #[allow(dead_code)]
+    pub pod_spans: Vec<Span>,
+    /// The time that all of this is true of.
+    pub as_of: Timestamp,
     #[serde(skip)]
     pub culprit: Option<Finding>,
     /// A hang has outlasted traintrace.dev/stuck-after.
@@ -93,7 +116,17 @@ impl Explanation {
             }
             _ => verdict.line(),
         };
+        let training = record.training.as_deref().cloned().unwrap_or_default();
+        let sizes = record.findings.iter().filter_map(|finding| finding.world_size);
         Self {
+            world_size: sizes.chain(u32::try_from(training.ranks.len())).max().filter(|size| *size > 0),
+            series: training.series,
+            checkpoints: training.checkpoints,
+            ranks: training.ranks,
+            periods: record.stints.clone(),
+            lacks: Vec::new(),
+            pod_spans: pod_spans(family, &record, now),
+            as_of: now,
             name: job.key.name.to_string(),
             namespace: job.key.namespace.to_string(),
             state: record.state,
@@ -149,6 +182,14 @@ fn up_to_date(family: &Family, stored: Option<Record>, now: Timestamp) -> Record
         record.assess(family, now);
     }
     record
+}
+
+fn pod_spans(family: &Family, record: &Record, now: Timestamp) -> Vec<Span> {
+    let of_pod = |pod| {
+        let (job_uid, origin, period) = (&family.train_job.uid, record.origin.as_ref()?, record.period_of(pod)?);
+        Some(PodSpans { job_uid, origin, record, period, pod, now: Some(now) }.build(Quota::Final))
+    };
+    family.pods.iter().map(AsRef::as_ref).filter_map(of_pod).flatten().collect()
 }
 
 fn unseen(job: &SeenTrainJob, now: Timestamp) -> String {

@@ -17,12 +17,13 @@ use crate::{
     controller::public::{self, Report},
     observed::{event::SeenEvent, family::Family, job::SeenJob, pod::SeenPod},
     render::{
-        observed_record::{self, ObservedRecord},
+        observed_record::{self, RecordMap},
         snapshot::{self, Decisions, Snapshot},
     },
     trace::context::TraceContext,
 };
 
+#[derive(Clone)]
 pub struct Lookup {
     pub cluster: Cluster,
     pub namespace: String,
@@ -40,12 +41,15 @@ pub struct Story {
 }
 
 impl Story {
-    fn new(job: SeenTrainJob, record_map: Option<&SeenObject>) -> Self {
-        let observed = record_map
-            .filter(|map| map.metadata.is_controlled_by(&job.uid))
-            .and_then(|map| ObservedRecord::read(&map.data));
-        let record = job.status.record.clone().or(observed.map(|notebook| notebook.record));
-        Self { origin: record.as_ref().map(|record| record.origin.clone()), record, job: Arc::new(job) }
+    pub fn new(job: Arc<SeenTrainJob>, record_map: Option<&RecordMap>) -> Self {
+        let observed = record_map.filter(|map| map.owner == job.uid).and_then(|map| map.notebook.as_ref());
+        let record = job.status.record.as_ref().or(observed.map(|observed| &observed.record)).cloned();
+        Self { origin: record.as_ref().map(|record| record.origin.clone()), record, job }
+    }
+
+    /// Whether Kueue may be holding it.
+    pub fn is_waiting(&self) -> bool {
+        self.job.suspend && self.job.status.outcome().is_none()
     }
 
     /// The snapshot is there from the launch, a moment before the first status.
@@ -92,6 +96,11 @@ impl Lookup {
         }
     }
 
+    /// The same, for the jobs of another namespace.
+    pub fn within(&self, namespace: &str) -> Self {
+        Self { namespace: namespace.into(), ..self.clone() }
+    }
+
     pub fn report(&self) -> Option<Report> {
         serde_json::from_str(self.public.get(public::KEY)?).ok()
     }
@@ -119,7 +128,7 @@ impl Lookup {
             )?
             .flatten(),
         };
-        let mut story = Story::new(job, record_map.as_ref());
+        let mut story = Story::new(job.into(), record_map.as_ref());
         if story.is_new() {
             let stored = unless(&[403], self.cluster.get(kind::CONFIG_MAP, namespace, &snapshot::name(name)).await)?;
             stored.iter().flatten().for_each(|stored| story.read_snapshot(stored));
@@ -129,9 +138,8 @@ impl Lookup {
     }
 
     async fn add_workloads(&self, namespace: &str, stories: &mut [Story]) -> anyhow::Result<()> {
-        let waiting =
-            stories.iter().map(|story| &story.job).filter(|job| job.suspend && job.status.outcome().is_none());
-        let uids: Vec<_> = waiting.map(|job| job.uid.as_str()).collect();
+        let waiting = stories.iter().filter(|story| story.is_waiting());
+        let uids: Vec<_> = waiting.map(|story| story.job.uid.as_str()).collect();
         let mut workloads = kueue::workloads(&self.cluster, namespace, &uids).await?;
         for Story { job, .. } in stories {
             if let Some(workload) = workloads.remove(&job.uid) {
@@ -158,7 +166,7 @@ impl Lookup {
     pub async fn stories(&self, namespace: &str, selector: Option<&str>) -> anyhow::Result<Vec<Story>> {
         let selectors: Vec<_> = selector.map(|selector| ("labelSelector", selector)).into_iter().collect();
         let jobs: Vec<SeenTrainJob> = self.cluster.list(kind::TRAIN_JOB, namespace, &selectors).await?;
-        let mut maps: HashMap<Key, SeenObject> = HashMap::new();
+        let mut maps: HashMap<Key, RecordMap> = HashMap::new();
         if jobs.iter().any(|job| job.status.record.is_none()) {
             let listed = unless(
                 &[403],
@@ -166,10 +174,13 @@ impl Lookup {
                     .list(kind::CONFIG_MAP, namespace, &[("labelSelector", observed_record::RECORD_LABEL)])
                     .await,
             )?;
-            maps.extend(listed.into_iter().flatten().map(|map: SeenObject| (map.metadata.train_job(), map)));
+            maps.extend(listed.into_iter().flatten().map(|map: RecordMap| (map.train_job.clone(), map)));
         }
-        let mut stories: Vec<_> =
-            jobs.into_iter().map(|job| (maps.get(&job.key), job)).map(|(map, job)| Story::new(job, map)).collect();
+        let mut stories: Vec<_> = jobs
+            .into_iter()
+            .map(|job| (maps.get(&job.key), job))
+            .map(|(map, job)| Story::new(job.into(), map))
+            .collect();
         self.add_snapshots(namespace, &mut stories).await?;
         self.add_workloads(namespace, &mut stories).await?;
         Ok(stories)
@@ -178,7 +189,7 @@ impl Lookup {
     pub async fn family(&self, job: Arc<SeenTrainJob>) -> anyhow::Result<Family> {
         let (namespace, labelled) = (&*job.key.namespace, format!("{}={}", keys::JOBSET_NAME, job.key.name));
         let selector = [("labelSelector", labelled.as_str())];
-        let (mut jobs, mut pods): (Vec<SeenJob>, Vec<SeenPod>) = tokio::try_join!(
+        let (jobs, pods): (Vec<SeenJob>, Vec<SeenPod>) = tokio::try_join!(
             self.cluster.list(kind::JOB, namespace, &selector),
             self.cluster.list(kind::POD, namespace, &selector)
         )?;
@@ -187,18 +198,7 @@ impl Lookup {
             unless(&[403], self.cluster.list::<SeenEvent>(kind::EVENT, namespace, &[("fieldSelector", fields)]).await)
         };
         let events: Vec<_> = stream::iter(SeenEvent::SELECTORS).then(list_events).try_collect().await?;
-        let mut by_subject: HashMap<String, Vec<SeenEvent>> = HashMap::new();
-        for event in events.into_iter().flatten().flatten() {
-            by_subject.entry(event.subject.clone()).or_default().push(event);
-        }
-        let mut about = |uid: &String| by_subject.remove(uid).into_iter().flatten();
-        pods.iter_mut().for_each(|pod| pod.events = about(&pod.uid).filter(SeenEvent::is_telling).collect());
-        jobs.iter_mut().for_each(|job| {
-            job.refusal =
-                about(&job.uid).filter(SeenEvent::is_refusal).max_by_key(|event| event.time).map(|event| event.message)
-        });
-        let launched_by_us = job.status.record.is_some();
-        Ok(Family::gather(job.clone(), jobs.into_iter().map(Arc::new), pods.into_iter().map(Arc::new), launched_by_us))
+        Ok(gather(job.clone(), jobs, pods, events.iter().flatten().flatten()))
     }
 
     /// The end of a container's log, or of its previous run's.
@@ -213,4 +213,25 @@ impl Lookup {
             .ok()?
             .ok()
     }
+}
+
+/// Gives each Job and pod its Events, and picks out the TrainJob's own.
+pub(super) fn gather<'a>(
+    job: Arc<SeenTrainJob>,
+    mut jobs: Vec<SeenJob>,
+    mut pods: Vec<SeenPod>,
+    events: impl Iterator<Item = &'a SeenEvent>,
+) -> Family {
+    let mut by_subject: HashMap<&str, Vec<&SeenEvent>> = HashMap::new();
+    events.for_each(|event| by_subject.entry(&event.subject).or_default().push(event));
+    let about = |uid: &str| by_subject.get(uid).into_iter().flatten().copied();
+    for pod in &mut pods {
+        pod.events = about(&pod.uid).filter(|event| event.is_telling()).cloned().collect();
+    }
+    for job in &mut jobs {
+        let latest = about(&job.uid).filter(|event| event.is_refusal()).max_by_key(|event| event.time);
+        job.refusal = latest.map(|event| event.message.clone());
+    }
+    let launched_by_us = job.status.record.is_some();
+    Family::gather(job, jobs.into_iter().map(Arc::new), pods.into_iter().map(Arc::new), launched_by_us)
 }

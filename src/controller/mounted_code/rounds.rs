@@ -30,7 +30,7 @@ const CONCURRENT_CALLS: usize = 8;
 /// For the leader. It never returns.
 pub(crate) async fn keep(operator: &Operator) {
     let (code, pulse, mut listed) = (&operator.mounted_code, Pulse::default(), HashMap::new());
-    let source = Source { labels: Some(SHARED_LABEL), ..Source::all(kind::CONFIG_MAP) };
+    let source = Source::labelled(kind::CONFIG_MAP, SHARED_LABEL);
     let watch = operator.watches.clone().watch(source, pulse.clone(), |event| code.follow(&mut listed, event));
     let rounds = async {
         loop {

@@ -4,7 +4,7 @@ use crate::{
     api::{
         heartbeat::{RankReport, Saved},
         record::Totals,
-        training::Split,
+        training::{Checkpoint, Split},
     },
     health::examples::*,
     lifecycle::scenario::{Scenario, failed, running, succeeded},
@@ -115,4 +115,13 @@ fn a_job_that_ends_between_two_heartbeats_is_known_by_its_last_words() {
     let progress = ended(report).unwrap().progress;
     assert_eq!((progress.percentage(), progress.loss, progress.step_seconds), (Some(100), Some(0.25), Some(0.1)));
     assert_eq!(ended(json!({"worldSize": 1, "ageSeconds": 1e300})), None);
+}
+
+#[test]
+fn checkpoints_stay_spread_over_the_job_with_the_first_and_the_latest() {
+    let mut checkpoints = Vec::new();
+    (1..=1000).for_each(|step| super::add_checkpoint(&mut checkpoints, Checkpoint { step, time: at(step as i64) }));
+    let steps = Vec::from_iter(checkpoints.iter().map(|checkpoint| checkpoint.step));
+    assert_eq!((steps.len(), steps[0], steps[15]), (16, 1, 1000));
+    assert!(steps.windows(2).all(|pair| pair[1] - pair[0] < 2 * 1000 / 15), "{steps:?}");
 }

@@ -64,7 +64,7 @@ impl<'a> Follower<'a> {
         self.catch_up(false).await?;
 
         let (lookup, (sender, mut changes)) = (self.lookup, mpsc::unbounded_channel());
-        let source = Source { labels: Some(pod::selector(job).leak()), ..Source::all(kind::POD) };
+        let source = Source::labelled(kind::POD, pod::selector(job));
         let watches = Watches::new(lookup.cluster.clone(), lookup.namespace.clone(), WATCH_FOR);
         let mut watch = pin!(watches.watch(source, Pulse::default(), move |change| drop(sender.send(change))));
         let (mut ending, mut ended) = (pin!(end_of(lookup, job)), None);
