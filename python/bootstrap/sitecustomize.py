@@ -11,16 +11,6 @@ TYPE_CHECKING = False  # importing typing would slow every interpreter down
 if TYPE_CHECKING:
     from typing import Callable  # noqa: F401
 
-# They start the training program, which gets the span.
-LAUNCHERS = (
-    "torchrun torch.distributed.run torch.distributed.launch accelerate accelerate.commands.launch "
-    "deepspeed deepspeed.launcher.launch tune mlx.launch horovodrun conda poetry pipenv pdm uv"
-).split()
-# Neither they nor their children train.
-TOOLS = "pip pip3 ensurepip venv virtualenv setup.py compileall site tensorboard wandb".split()
-# Set for each process by a launcher, unlike the variables that a whole container shares.
-LAUNCHED = ("LOCAL_RANK", "OMPI_COMM_WORLD_RANK", "PMI_RANK")
-
 PACKAGE = "_traintrace_auto"
 HERE = os.path.dirname(os.path.abspath(__file__))
 
@@ -97,41 +87,18 @@ def unpack(home):
             os.rmdir(directory)
 
 
-def program_name():
-    # type: () -> str
-    """The script's file name, the module after -m, or -c."""
-    if sys.argv[0] != "-m":
-        name = os.path.basename(sys.argv[0])
-        return "pip" if name.startswith("pip3.") else name
-    command = getattr(sys, "orig_argv", None)
-    if command is None:  # before Python 3.10
-        with open("/proc/self/cmdline", "rb") as cmdline:
-            command = os.fsdecode(cmdline.read()).split("\0")[:-1]
-    module = str(command[-len(sys.argv)])
-    return module.partition("m")[2] if module.startswith("-") else module
-
-
 def watch():
     # type: () -> None
     from _traintrace_auto import reporter
 
-    reporter.enter(program_name())
+    reporter.enter()
 
 
 def join_the_trace():
     # type: () -> None
-    from _traintrace_auto import first, identity, settings, start
+    from _traintrace_auto import tracing
 
-    if not settings.wanted(os.environ):
-        return
-    program = program_name()
-    if program in TOOLS:
-        identity.claim(os.environ)
-        return
-    # The rest, such as a launcher or an exec probe's `python -c`, join only if they take a step.
-    is_script = program.endswith(".py") or sys.argv[0] == "-m"
-    launched = any(name in os.environ for name in LAUNCHED)
-    start(at_once=program not in LAUNCHERS and (is_script or launched or first.is_the_command()))
+    tracing.enter()
 
 
 def give_back_names(loaded_before):

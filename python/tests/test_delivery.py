@@ -6,8 +6,9 @@ from harness.spans import orphans
 from harness.wait import until
 from receiver import Receiver, Reply
 from support import LAUNCH, tree
+from traintrace._traintrace_auto import retries
 from traintrace._traintrace_auto.otlp.answers import Answer, Outcome
-from traintrace._traintrace_auto.otlp.outbox import MAX_REQUEST_BYTES, Outbox, pauses
+from traintrace._traintrace_auto.otlp.outbox import BACKOFF_SECONDS, MAX_REQUEST_BYTES, Outbox
 
 WAIT = "import sys; sys.stdin.read()"
 PROTOCOLS = ["http/protobuf", "grpc"]
@@ -104,19 +105,17 @@ def test_a_credential_provider_of_the_sdk_is_used(laptop, collector):
 
 
 @pytest.mark.parametrize(
-    ("failures", "retry_after", "chance", "expected"),
-    [
-        (1, 0, 0, (1, 0)),
-        (3, 0, 1, (5, 0)),
-        (100_000, 0, 0, (30, 0)),
-        (1, 8, 0, (8, 8)),
-        (1, 8, 1, (10, 10)),
-        (5, 8, 0, (16, 8)),
-        (1, float("inf"), 1, (375, 375)),
-    ],
+    ("failures", "retry_after", "expected"),
+    [(1, 0, 1), (3, 0, 4), (100_000, 0, 30), (1, 8, 8), (5, 8, 16), (1, float("inf"), 300)],
 )
-def test_pauses(failures, retry_after, chance, expected):
-    assert pauses(failures, retry_after, chance) == expected
+def test_pauses(failures, retry_after, expected):
+    assert retries.pause(failures, *BACKOFF_SECONDS, retry_after) == expected
+
+
+@pytest.mark.parametrize(("chance", "factor"), [(0, 1), (255, 1.25)])
+def test_jitter_adds_up_to_a_quarter(monkeypatch, chance, factor):
+    monkeypatch.setattr("os.urandom", lambda size: bytes([chance] * size))
+    assert retries.jitter() == factor
 
 
 @pytest.mark.parametrize(

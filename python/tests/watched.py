@@ -11,15 +11,17 @@ from support import BOOTSTRAP, PACKAGE, Machine
 
 sys.path.append(str(BOOTSTRAP))
 
-from _traintrace_auto.ranks import Reader, own_location
+from _traintrace_auto.ranks.frames import own_location
+from _traintrace_auto.ranks.reader import Reader
 
 PROGRAMS = PACKAGE / "tests/programs"
 SITECUSTOMIZE = f"""
 import os, sys
 if "BOARDS" in os.environ:
     sys.path.append({str(BOOTSTRAP)!r})
-    from _traintrace_auto import PROCESS_V1, ranks
-    ranks.watch(os.environ["BOARDS"], PROCESS_V1)
+    from _traintrace_auto.process import PROCESS
+    from _traintrace_auto.ranks import hooks
+    hooks.install(os.environ["BOARDS"], PROCESS)
 """
 
 

@@ -1,33 +1,42 @@
 """The Python that runs in a training pod. It needs only the standard library of Python 3.8.
 
-The operator mounts this package beside `sitecustomize.py`, and the wheel carries a copy of its own
-as `traintrace._traintrace_auto`. So its imports are relative, and importing it starts nothing.
+It has two jobs, and `sitecustomize.py` starts each in every interpreter of the container.
 
-    sitecustomize, or the wheel ─▶ process ─▶ rank ─▶ a Sink: `otlp`, or the wheel's OpenTelemetry
-                                      ▲         ▲
-                                   sigterm   pytorch, or the wheel's helpers
+Watching (`reporter.enter`) tells the operator how the ranks are, and why they died.
+
+    in each rank                             in a process above them all
+    ranks/hooks ─▶ counters ─▶ board ──┐
+                                       ├──▶ reporter/ ─▶ heartbeats, and the termination message
+    reporter/hooks ─▶ notes ───────────┘
+
+Tracing (`tracing.enter`) gives each rank its spans in the job's trace.
+
+    process ─▶ rank ─▶ worker ─▶ a Sink: otlp/, or the wheel's OpenTelemetry
+       ▲         ▲
+    sigterm   pytorch, or the wheel's helpers ─▶ durations
+
+`ranks/`, `reporter/` and `otlp/` each open with a map of their own. Both jobs share:
+
+    programs, identity, first   what this process is: a tool, a launcher, a rank, pid 1
+    imports, patches            hooking a library once the program has imported it
+    steps                       what a training step is, whatever the framework
+    procfs, retries             what Linux says of a process; how long to back off
+    text, log                   what must never be recorded; the one warning on each topic
+
+Three rules hold throughout. We import none of the program's libraries. The training thread never
+waits for us. A part that fails says so once, and leaves the program and the other parts running.
+
+The operator mounts this package, and the wheel carries a copy as `traintrace._traintrace_auto`. So
+its imports are relative, and importing it starts nothing. A module costs its memory in every
+process that loads it, so each role imports only its own.
 """
 
-import os
 
-from .process import Process
-from .spans import Sink
+def __getattr__(name: str) -> object:
+    # A wheel uses the mounted copy's process, so that it is one rank. The two may be of different
+    # releases: keep this package's name, and change this one if `Process` or `Rank` breaks them.
+    if name == "PROCESS_V1":
+        from .process import PROCESS
 
-# A wheel uses the mounted copy's, so that a process is one rank. The two may come from different
-# releases: keep this package's name, and change this one if `Process` or `Rank` breaks its users.
-PROCESS_V1 = Process()
-
-
-def start(at_once: bool) -> None:
-    """Makes this process a rank, now or at its first step, that exports without OpenTelemetry."""
-
-    def exporter() -> Sink:
-        # Most processes never become a rank, and need not pay for importing HTTP and TLS.
-        from .otlp import Exporter
-        from .otlp.settings import setting
-
-        # With no endpoint a sidecar may listen on localhost, but most likely there is no collector.
-        is_expected = setting(os.environ, "ENDPOINT")
-        return Exporter(os.environ, PROCESS_V1.warn if is_expected else lambda topic, message: None)
-
-    PROCESS_V1.enlist(exporter, at_once)
+        return PROCESS
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import os
-from typing import Mapping, MutableMapping
+from typing import TYPE_CHECKING, Mapping, MutableMapping
 
-from .spans import Attributes
+if TYPE_CHECKING:
+    from .spans import Attributes
 
 _CLAIM = "TRAINTRACE_CLAIMED_RANK"
 _IDENTITY = {
@@ -19,7 +20,7 @@ _IDENTITY = {
         "DMLC_NUM_WORKER",
     ),
 }
-RANK = "kubeflow.trainjob.rank"
+RANK, WORLD_SIZE = "kubeflow.trainjob.rank", "kubeflow.trainjob.world_size"
 
 
 def identity(environ: Mapping[str, str]) -> Attributes:
@@ -33,6 +34,11 @@ def identity(environ: Mapping[str, str]) -> Attributes:
 
 def is_under_mpirun(environ: Mapping[str, str]) -> bool:
     return "OMPI_COMM_WORLD_RANK" in environ or "PMI_RANK" in environ
+
+
+def is_launched(environ: Mapping[str, str]) -> bool:
+    """Whether a launcher has ranked this very process. A whole container may share a RANK."""
+    return "LOCAL_RANK" in environ or is_under_mpirun(environ)
 
 
 def _rank_key(environ: Mapping[str, str]) -> str:

@@ -14,26 +14,26 @@ from typing import Any, Callable
 
 from .identity import claim, identity, is_claimed
 from .imports import AfterImport
+from .log import Log
 from .pytorch import TorchSteps, torch_identity
 from .rank import Rank
 from .settings import EXIT_TIMEOUT_SECONDS, exit_timeout
 from .sigterm import Sigterm
-from .spans import Failure, Sink, redact
+from .spans import Failure, Sink
 from .worker import Job, Worker
 
 
-class Process:
+class Process(Log):
     """This process's rank, if it has one. Wheels of other releases use its public members."""
 
     def __init__(self) -> None:
+        super().__init__()
         self.make_sink: Callable[[], Sink] | None = None
         self.flushes: list[Job] = []  # what else to flush before we go
         self.on_join: list[Job] = []
         self.times_its_own_steps = False
         # It is given the ID of the rank's span, any number of times, once the collector has that.
         self.on_delivery: Callable[[str], object] = lambda span_id: None
-        self.say: Callable[[str], object] = lambda line: os.write(2, f"{line}\n".encode())
-        self._warned: set[str] = set()
         self._sigterm: Sigterm | None = None
         self._hooked = False
         self.exit_timeout = EXIT_TIMEOUT_SECONDS
@@ -47,13 +47,6 @@ class Process:
         self._may_join = True
         self._terminated = False
         self._worker: Worker | None = None
-
-    def warn(self, topic: str, message: str) -> None:
-        """Speaks once on each topic: the log belongs to the training."""
-        if topic not in self._warned:
-            self._warned.add(topic)
-            with contextlib.suppress(Exception):
-                self.say(f"traintrace: {redact(message, os.environ)}")
 
     def after_import(self, name: str, instrument: Callable[[Any], object]) -> None:
         def guarded(module: Any) -> None:
@@ -199,3 +192,6 @@ class Process:
             util.register_after_fork(
                 self, lambda _: util.Finalize(None, self._exit, exitpriority=0)
             )
+
+
+PROCESS = Process()

@@ -6,7 +6,7 @@ import sys
 import time
 from typing import TYPE_CHECKING, Any
 
-from .identity import RANK
+from .identity import RANK, WORLD_SIZE
 from .spans import Attributes
 from .steps import STEPS
 
@@ -19,7 +19,7 @@ def torch_identity() -> Attributes:
     group: Any = sys.modules.get("torch.distributed")
     if group is None or not group.is_available() or not group.is_initialized():
         return {}
-    return {RANK: group.get_rank(), "kubeflow.trainjob.world_size": group.get_world_size()}
+    return {RANK: group.get_rank(), WORLD_SIZE: group.get_world_size()}
 
 
 class TorchSteps:

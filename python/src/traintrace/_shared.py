@@ -3,11 +3,10 @@
 import logging
 import sys
 
-from traintrace._traintrace_auto import PROCESS_V1
-from traintrace._traintrace_auto.process import Process
+from traintrace._traintrace_auto.process import PROCESS, Process
 
 # Where the operator's bootstrap ran first, it has the rank's span and the signal handler already.
-process: Process = getattr(sys.modules.get("_traintrace_auto"), "PROCESS_V1", PROCESS_V1)
+process: Process = getattr(sys.modules.get("_traintrace_auto"), "PROCESS_V1", PROCESS)
 
 logger = logging.getLogger("traintrace")
 if logger.level == logging.NOTSET:

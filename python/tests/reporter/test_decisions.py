@@ -6,6 +6,7 @@ import time
 
 import pytest
 
+from traintrace._traintrace_auto import retries
 from traintrace._traintrace_auto.reporter import heartbeats, last_words, wire
 from traintrace._traintrace_auto.reporter.deaths import Death, Evidence, deaths
 from traintrace._traintrace_auto.reporter.notes import Fate
@@ -54,10 +55,10 @@ def test_a_malformed_order_is_none(order):
 def test_pauses_are_bounded():
     asked = (2, 0.001, 1e9, 0, float("nan"), "2", None)
     assert [heartbeats.interval({"intervalSeconds": it}) for it in asked] == [2, 0.2, 300, *[5] * 4]
-    pauses = [heartbeats.backoff(failures, 0, 0, False) for failures in (1, 2, 3, 10**6)]
+    pauses = [retries.pause(n, *heartbeats.BACKOFF_SECONDS, 0) for n in (1, 2, 3, 10**6)]
     assert pauses == [0.5, 1, 2, 15]
-    assert heartbeats.backoff(99, 0, 1, is_urgent=True) == 2.5
-    assert [heartbeats.backoff(1, wait, 0, True) for wait in (20, 10**9)] == [20, 300]
+    urgent = [retries.pause(99, *heartbeats.URGENT_BACKOFF_SECONDS, wait) for wait in (0, 20, 1e9)]
+    assert urgent == [2, 20, 300]
 
 
 def operators_limit(name):

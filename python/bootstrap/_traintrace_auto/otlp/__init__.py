@@ -16,8 +16,6 @@ from typing import Callable, Mapping
 
 from ..spans import Span
 from .encoding import encode_request, encode_span
-from .grpc import call
-from .http import post
 from .outbox import Outbox
 from .settings import Target, resource
 
@@ -29,10 +27,14 @@ class Exporter:
 
     def __init__(self, environ: Mapping[str, str], warn: Callable[[str, str], object]) -> None:
         target = Target.of(environ)
+        if target.grpc:
+            from .grpc import call as send
+        else:
+            from .http import post as send
         self._tracestate = environ.get("TRACESTATE", "")
         self._outbox: Outbox[bytes] = Outbox(
             functools.partial(encode_request, resource(environ)),
-            functools.partial(call if target.grpc else post, target),
+            functools.partial(send, target),
             warn,
             MAX_QUEUED_SPANS,
         )

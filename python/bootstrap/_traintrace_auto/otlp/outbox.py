@@ -4,32 +4,20 @@ from __future__ import annotations
 
 import collections
 import contextlib
-import os
 import threading
 import time
 from typing import Callable, Generic, Sequence, TypeVar
 
+from .. import retries
 from .answers import Answer, Outcome
 
 MAX_BATCH_SPANS = 512
 MAX_REQUEST_BYTES = 64 * 2**20
-MAX_BACKOFF_SECONDS = 30.0
-MAX_RETRY_AFTER_SECONDS = 300.0
+BACKOFF_SECONDS = 1.0, 30.0  # the first, and the longest
 
 T = TypeVar("T")
 Transport = Callable[[bytes], Answer]
 """Sends one request. An OSError means that no answer came."""
-
-
-def pauses(failures: int, retry_after: float, chance: float) -> tuple[float, float]:
-    """The seconds until the next try, and how many of them the collector asked for.
-
-    `chance`, from 0 to 1, adds up to a quarter, so that a job's ranks do not come back together.
-    """
-    jitter = 1 + chance / 4
-    backoff = min(2.0 ** min(failures - 1, 16), MAX_BACKOFF_SECONDS)
-    throttle = min(retry_after, MAX_RETRY_AFTER_SECONDS)
-    return max(backoff, throttle) * jitter, throttle * jitter
 
 
 class Outbox(Generic[T]):
@@ -118,8 +106,9 @@ class Outbox(Generic[T]):
 
     def _retry_later(self, retry_after: float) -> None:
         self._failures += 1
-        chance = os.urandom(1)[0] / 255  # not `random`, whose sequence belongs to the training
-        pause, throttle = pauses(self._failures, retry_after, chance)
+        jitter = retries.jitter()
+        pause = jitter * retries.pause(self._failures, *BACKOFF_SECONDS, retry_after)
+        throttle = min(jitter * retry_after, pause)
         now = time.monotonic()
         self._retry_at, self._throttled_until = now + pause, now + throttle
 

@@ -6,6 +6,7 @@ writer fills the one that readers are not sent to, so a writer that dies or stop
 
 from __future__ import annotations
 
+import contextlib
 import json
 import mmap
 import os
@@ -71,6 +72,13 @@ def blank_numbers() -> memoryview[float]:
     numbers = memoryview(bytearray(NUMBERS_BYTES)).cast("d")
     numbers[LOSS] = numbers[NON_FINITE_STEP] = ABSENT
     return numbers
+
+
+def remove(stem: str) -> None:
+    """All of one process's files."""
+    for suffix in (OF_RANK, OF_LOADER, DUMP):
+        with contextlib.suppress(OSError):
+            os.unlink(stem + suffix)
 
 
 class Board:

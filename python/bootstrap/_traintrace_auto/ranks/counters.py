@@ -57,6 +57,10 @@ class Counters:
         self.numbers[ACTIVITY] = self.activity = NOTHING
         self.events.append((now, LEFT, exhausted))
 
+    def is_free(self) -> bool:
+        """Whether the caller is the training thread, in no activity."""
+        return not self.activity and get_ident() == self.thread
+
     def is_within_activity(self) -> bool:
         """Whether the caller is the training thread, in an activity."""
         return bool(self.activity) and get_ident() == self.thread

@@ -9,15 +9,11 @@ import os
 import sys
 from typing import Any, Iterator
 
-from ..identity import RANK, claim, identity, is_claimed
+from ..identity import RANK, WORLD_SIZE, claim, identity, is_claimed, is_launched
 from . import board
 from .counters import COUNTERS
 from .sampler import Sampler
 from .witness import Warn, Witness
-
-# Set for each process by a launcher, unlike the variables that a whole container shares.
-_LAUNCHED = ("LOCAL_RANK", "OMPI_COMM_WORLD_RANK", "PMI_RANK")
-_WORLD_SIZE = "kubeflow.trainjob.world_size"
 
 
 class Member:
@@ -28,22 +24,6 @@ class Member:
         self._warn: Warn = lambda topic, message: None
         self._witness: Witness | None = None
         self._may_join = False
-
-    @property
-    def is_rank(self) -> bool:
-        return isinstance(self._witness, Sampler)
-
-    @property
-    def rank(self) -> int:
-        return int(COUNTERS.numbers[board.RANK])
-
-    @property
-    def world_size(self) -> int:
-        return int(COUNTERS.numbers[board.WORLD_SIZE])
-
-    @property
-    def step(self) -> int | None:
-        return COUNTERS.step if COUNTERS.has_stepped else None
 
     def set_span(self, hex_id: str) -> None:
         numbers = COUNTERS.numbers
@@ -57,11 +37,7 @@ class Member:
         atexit.register(self._exit)
         with contextlib.suppress(OSError):  # what this process was before an exec
             os.unlink(os.path.join(directory, f"{os.getpid()}{board.OF_RANK}"))
-        if any(name in os.environ for name in _LAUNCHED):
-            self.join_if_launched()
-
-    def join_if_launched(self) -> None:
-        if RANK in identity(os.environ) and not is_claimed(os.environ):
+        if is_launched(os.environ) and RANK in identity(os.environ) and not is_claimed(os.environ):
             claim(os.environ)
             self.join(board.LAUNCHED)
 
@@ -71,7 +47,7 @@ class Member:
         if not numbers[board.STANDING]:
             given: dict[str, Any] = identity(os.environ)
             numbers[board.RANK] = given.get(RANK, 0)
-            numbers[board.WORLD_SIZE] = given.get(_WORLD_SIZE, 1)
+            numbers[board.WORLD_SIZE] = given.get(WORLD_SIZE, 1)
         if rank is not None and rank >= 0:
             numbers[board.RANK] = rank
         if world_size is not None and world_size > 0:

@@ -6,7 +6,8 @@ from collections import deque
 from time import monotonic
 from typing import Any
 
-from . import board, events, procfs
+from .. import procfs
+from . import board, events
 from .counters import Counters
 from .ledger import Ledger
 from .pace import WINDOW_SECONDS

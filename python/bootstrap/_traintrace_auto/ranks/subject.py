@@ -8,7 +8,8 @@ from math import isfinite
 from time import monotonic
 from typing import Any
 
-from . import board, events, frames, procfs
+from .. import procfs
+from . import board, events, frames
 from .board import Board
 
 # The witness wakes ten times a second. After this long, something is keeping it from the GIL.
@@ -113,9 +114,7 @@ class Subject:
         return {"groups": detail.get("groups", []), "stack": stack}
 
     def remove(self) -> None:
-        for suffix in (board.OF_RANK, board.OF_LOADER, board.DUMP):
-            with contextlib.suppress(OSError):
-                os.unlink(self._stem + suffix)
+        board.remove(self._stem)
 
     def _heard_at(self) -> float:
         return max(self._numbers[board.BEAT_AT], self._numbers[board.MOVED_AT])

@@ -17,7 +17,8 @@ from _thread import allocate_lock, get_native_id, start_new_thread
 from time import monotonic, sleep
 from typing import Any, Callable
 
-from . import board, frames, procfs
+from .. import procfs
+from . import board, frames
 from .board import Board
 
 TICK_SECONDS = 0.1
@@ -64,9 +65,7 @@ class Witness:
 
     def remove(self) -> None:
         self.stop()
-        for suffix in (self.suffix, board.DUMP):
-            with contextlib.suppress(OSError):
-                os.unlink(self._stem + suffix)
+        board.remove(self._stem)
 
     def disown(self) -> None:
         """In a forked child, which has the parent's files and not its thread."""
@@ -97,9 +96,9 @@ class Witness:
             self._warn(what, f"cannot report {what}: {error!r}")
 
     def _listen_for_signal(self) -> None:
-        taken = procfs.handled_signals()
+        taken = procfs.signals(os.getpid(), "Cgt", "Ign")
         for number in (getattr(signal, name) for name in _SIGNALS):
-            if number not in taken:
+            if taken is not None and number not in taken:
                 flags = os.O_WRONLY | os.O_CREAT | os.O_TRUNC | os.O_APPEND
                 self._dump = os.open(self._stem + board.DUMP, flags, 0o666)
                 faulthandler.register(number, self._dump, all_threads=True)

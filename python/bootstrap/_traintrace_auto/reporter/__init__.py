@@ -6,7 +6,7 @@
                └─▶ reporting ─▶ last words, heartbeats ◀── deaths ◀── observer
 
 Under mpirun each rank is a first Python, and has a keeper. One of them sends the heartbeats.
-Only what a watched process needs is imported here: the keeper loads the rest after the fork.
+The fork comes first, and each side then imports what it needs, since a keeper may only ever wait.
 """
 
 from __future__ import annotations
@@ -14,38 +14,48 @@ from __future__ import annotations
 import os
 import sys
 
-from .. import PROCESS_V1, first, ranks
-from ..ranks.member import MEMBER
-from . import hooks, processes
-from .keeper import keep
-from .workspace import Workspace
+from .. import first, programs
 
-# Neither they nor their children train.
-_TOOLS = "pip pip3 ensurepip venv virtualenv setup.py compileall site tensorboard wandb".split()
 _UNWATCHED = "-"
 
 
-def enter(program: str) -> None:
+def enter() -> None:
     """Returns in the process that is to run the program, which may be a child of the caller."""
     root = os.environ.get("TRAINTRACE_WATCH_DIR")
     directory = os.environ.get(first.DIRECTORY)
     if not root or directory == _UNWATCHED or sys.platform != "linux":
         return
-    if not directory:
-        # If this process cannot be watched, its children need not say so again.
+    program = programs.name()
+    if program in programs.TOOLS or (directory and not os.path.isdir(directory)):
         os.environ[first.DIRECTORY] = _UNWATCHED
-        if program in _TOOLS or processes.is_visitor():
-            return
-        if len(os.listdir("/proc/self/task")) > 1:
-            # A .pth file has started a thread, which a fork would lose. A child may do better.
-            del os.environ[first.DIRECTORY]
-            return
-        workspace = Workspace(root)
-        directory = os.environ[first.DIRECTORY] = workspace.directory
-        keep(program, workspace)
-    elif program in _TOOLS or not os.path.isdir(directory):
-        os.environ[first.DIRECTORY] = _UNWATCHED
-        return
-    hooks.install(directory, PROCESS_V1)
-    ranks.watch(directory, PROCESS_V1)
-    PROCESS_V1.on_delivery = MEMBER.set_span
+    elif directory := directory or _fork_keeper(program, root):
+        _watch(directory)
+
+
+def _fork_keeper(program: str, root: str) -> str | None:
+    """Returns the workspace's directory, if this process can have a keeper."""
+    # If it cannot, its children need not say so again.
+    os.environ[first.DIRECTORY] = _UNWATCHED
+    from .keeper import keep
+    from .processes import is_visitor
+    from .workspace import Workspace
+
+    if is_visitor():
+        return None
+    if len(os.listdir("/proc/self/task")) > 1:
+        # A .pth file has started a thread, which a fork would lose. A child may do better.
+        del os.environ[first.DIRECTORY]
+        return None
+    workspace = Workspace(root)
+    os.environ[first.DIRECTORY] = workspace.directory
+    keep(program, workspace)
+    return workspace.directory
+
+
+def _watch(directory: str) -> None:
+    from ..process import PROCESS
+    from ..ranks import hooks as counting
+    from . import hooks as noting
+
+    noting.install(directory, PROCESS)
+    counting.install(directory, PROCESS)

@@ -9,9 +9,8 @@ import signal
 import sys
 from typing import Any, NoReturn
 
-from .. import first
+from .. import first, procfs
 from . import notes, processes
-from .hooks import STOP_SIGNALS
 
 # A terminal stops and continues its whole process group, of which the keeper is then a member.
 _JOB_CONTROL = {signal.SIGTSTP, signal.SIGTTIN, signal.SIGTTOU}
@@ -26,7 +25,7 @@ class Child:
         self.status: int | None = None  # negative for a signal
         self._directory = directory
         self._is_first = os.getpid() == 1
-        self._has_terminal = processes.has_terminal()
+        self._has_terminal = procfs.status(os.getpid()).terminal != 0
         self._signals = signal.valid_signals() - (_JOB_CONTROL if self._has_terminal else set())
         self._lifeline: int | None = None
         self._mask = signal.pthread_sigmask(signal.SIG_BLOCK, self._signals)
@@ -85,7 +84,7 @@ class Child:
             self._reap()
         elif info.si_pid != os.getpid():
             if self.is_running and self._should_get(info):
-                if info.si_signo in STOP_SIGNALS and not self._is_first:
+                if info.si_signo in notes.STOP_SIGNALS and not self._is_first:
                     notes.add(self._directory, self.pid, "stopped", signal=info.si_signo)
                 self.send(info.si_signo)
             return info.si_signo

@@ -6,7 +6,7 @@ import signal
 from typing import Any, Dict, Mapping, NamedTuple, Sequence
 
 from ..ranks import frames
-from .notes import Fate, Note
+from .notes import STOP_SIGNALS, Fate, Note
 
 Report = Dict[str, Any]  # the operator's `RankReport`
 
@@ -15,7 +15,7 @@ STOPPING_SECONDS = 60.0
 # A wrapper that passes on its child's failure does so within this long.
 RELAY_SECONDS = 10.0
 
-_STOPS = {"SIGTERM", "SIGKILL", "SIGINT", "SIGHUP", "SIGQUIT"}
+_STOPS = {each.name for each in STOP_SIGNALS}
 _FAULTS = {
     "Segmentation fault": "SIGSEGV",
     "Bus error": "SIGBUS",

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import re
 import signal
 from typing import Any
 
+from .. import procfs
 from ..ranks import frames
-from ..spans import redact
-from . import processes
+from ..text import message_of, redact, shorten
 from .notes import Note
 
 MAX_MESSAGE = 700
@@ -47,7 +48,7 @@ def describe(error: BaseException) -> Note:
         for killed in filter(None, (re.match(_LOADER_KILLED, _text(it)) for it in _chain(error))):
             names = (it.name for it in signal.Signals if signal.strsignal(it) == killed[2])
             note.update(signal=next(names, None), loader=int(killed[1]))
-            note["oomKills"], text = processes.oom_kills(), killed.string
+            note["oomKills"], text = procfs.oom_kills(), killed.string
     if isinstance(error, SyntaxError) and error.filename:
         places, text = [(error.filename, error.lineno or 0, "<module>"), *places], str(error.msg)
     return {**note, "exception": name, "message": clean(text), "frames": frames.describe(places)}
@@ -59,20 +60,11 @@ def clean(text: str) -> str:
     return "".join(it if it.isprintable() else " " for it in text)
 
 
-def shorten(text: str, most: int) -> str:
-    """Both ends of a message matter: the start says what, and the end often says why."""
-    half = (most - 3) // 2
-    return text if len(text) <= most else f"{text[:half]} … {text[-half:]}"
-
-
 def _text(error: BaseException) -> str:
-    try:
-        if hasattr(error, "cmd"):  # its message is the command
-            status = getattr(error, "returncode", None)
-            return "" if status is None else f"a command ended with status {status}"
-        return str(error)
-    except Exception:
-        return ""
+    with contextlib.suppress(Exception):
+        if hasattr(error, "cmd") and (status := getattr(error, "returncode", None)) is not None:
+            return f"a command ended with status {status}"
+    return message_of(error)
 
 
 def _chain(error: BaseException | None) -> list[BaseException]:

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import os
 import threading
 import time
 from typing import Any, Callable, Mapping, Protocol
 
-from .. import PROCESS_V1
+from .. import log, retries
 from . import wire
 from .client import Client
 
@@ -15,7 +14,8 @@ VERSION = 1
 # A program that is over sooner, as a shell's `python -c` is, is not worth a connection.
 FIRST_SECONDS = 1.0
 DEFAULT_SECONDS, MIN_SECONDS, MAX_SECONDS = 5.0, 0.2, 300.0
-MAX_BACKOFF_SECONDS = 15.0
+# The first pause after a failure, and the longest. A program that waits for an order is urgent.
+BACKOFF_SECONDS, URGENT_BACKOFF_SECONDS = (0.5, 15.0), (0.5, 2.0)
 # A failover takes less, and is not worth a line in the user's log.
 COMPLAIN_AFTER_SECONDS = 30.0
 GOODBYE_SECONDS = 0.25
@@ -36,12 +36,6 @@ def interval(reply: Mapping[str, Any]) -> float:
     if not isinstance(asked, (int, float)) or not asked > 0:
         return DEFAULT_SECONDS
     return min(max(asked, MIN_SECONDS), MAX_SECONDS)
-
-
-def backoff(failures: int, retry_after: float, chance: float, is_urgent: bool) -> float:
-    """`chance`, from 0 to 1, adds up to a quarter, so that pods do not come back together."""
-    pause = min(0.25 * 2.0 ** min(failures, 16), 2.0 if is_urgent else MAX_BACKOFF_SECONDS)
-    return max(pause, min(retry_after, MAX_SECONDS)) * (1 + chance / 4)
 
 
 class Heartbeats:
@@ -77,7 +71,7 @@ class Heartbeats:
         try:
             client = Client(self._environ)
         except Exception as error:
-            PROCESS_V1.warn("reporter", f"cannot send heartbeats: {error!r}")
+            log.KEEPER.warn("reporter", f"cannot send heartbeats: {error!r}")
             if self._listener:
                 self._listener.hear(None)
             return
@@ -123,9 +117,10 @@ class Heartbeats:
     def _failed(self, problem: str, retry_after: float) -> float:
         self._failures += 1
         if time.monotonic() - self._heard_at > COMPLAIN_AFTER_SECONDS and self._failures > 3:
-            PROCESS_V1.warn(
+            log.KEEPER.warn(
                 "reporter", f"cannot reach the operator, and training goes on: {problem}"
             )
         program = self._listener.program() if self._listener else None
         is_urgent = program is not None and program["state"] != "running"
-        return backoff(self._failures, retry_after, os.urandom(1)[0] / 255, is_urgent)
+        backoff = URGENT_BACKOFF_SECONDS if is_urgent else BACKOFF_SECONDS
+        return retries.jitter() * retries.pause(self._failures, *backoff, retry_after)

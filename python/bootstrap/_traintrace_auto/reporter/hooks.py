@@ -10,20 +10,19 @@ import contextlib
 import faulthandler
 import functools
 import os
-import signal
 import sys
 from _thread import get_ident
 from typing import TYPE_CHECKING, Any, Callable
 
+from .. import procfs
 from ..ranks import frames
-from . import errors, notes, processes
+from . import errors, notes
 
 if TYPE_CHECKING:
     from types import CodeType
 
     from ..process import Process
 
-STOP_SIGNALS = (signal.SIGTERM, signal.SIGKILL, signal.SIGINT, signal.SIGHUP, signal.SIGQUIT)
 # A program may catch SystemExit in a loop.
 _MAX_EXITS = 16
 
@@ -105,7 +104,7 @@ class _Hooks:
         notes.add(self._directory, os.getpid(), "exited", code=status, **note)
 
     def killing(self, pid: int, number: int) -> None:
-        child = processes.entry(pid) if number in STOP_SIGNALS else None
+        child = procfs.status(pid) if number in notes.STOP_SIGNALS else None
         if child and child.is_alive and child.parent == os.getpid():
             notes.add(self._directory, pid, "stopped", signal=int(number))
 

@@ -15,7 +15,7 @@ import threading
 from time import monotonic
 from typing import Any, NoReturn
 
-from .. import PROCESS_V1
+from .. import log, procfs
 from ..identity import is_under_mpirun
 from . import processes, rounds
 from .keeper import LAST_WORDS_SECONDS, Keeper
@@ -80,7 +80,7 @@ class InPlace:
             while True:
                 self._step()
         except Exception as error:
-            PROCESS_V1.warn("reporter", f"cannot restart in place: {error!r}")
+            log.KEEPER.warn("reporter", f"cannot restart in place: {error!r}")
         finally:
             try:
                 if not child.pid:
@@ -172,6 +172,6 @@ class InPlace:
                     elif not child.is_running and pid not in told:
                         told.add(pid)
                         os.kill(pid, signal.SIGTERM)
-                    elif processes.is_stopped(pid):
+                    elif procfs.status(pid).state == "T":
                         os.kill(pid, signal.SIGCONT)
             self._wait(_STOPPING_TICK_SECONDS)

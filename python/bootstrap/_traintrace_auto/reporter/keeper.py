@@ -12,8 +12,7 @@ import threading
 from time import monotonic
 from typing import TYPE_CHECKING, Callable, NoReturn
 
-from .. import PROCESS_V1
-from . import processes
+from .. import log, procfs
 from .child import Child
 from .workspace import Workspace
 
@@ -27,7 +26,7 @@ LAST_WORDS_SECONDS = 5.0
 class Keeper:
     def __init__(self, program: str, workspace: Workspace) -> None:
         self.program, self.workspace = program, workspace
-        self.began, self.oom_kills = monotonic(), processes.oom_kills()
+        self.began, self.oom_kills = monotonic(), procfs.oom_kills()
         self.child = Child(workspace.directory)
         self._loading = threading.Lock()
         self._reporting: Reporting | None = None
@@ -54,7 +53,7 @@ class Keeper:
             try:
                 work()
             except Exception as error:
-                PROCESS_V1.warn("reporter", f"cannot report on this container: {error!r}")
+                log.KEEPER.warn("reporter", f"cannot report on this container: {error!r}")
 
         with contextlib.suppress(RuntimeError):  # no thread is to be had
             thread = threading.Thread(target=guarded, daemon=True)

@@ -7,9 +7,9 @@ import os
 import re
 from typing import Sequence
 
+from ..text import shorten
 from . import wire
 from .deaths import Death, Report
-from .errors import shorten
 
 PREFIX = b"traintrace/1 "
 MAX_BYTES = 3000

@@ -9,13 +9,16 @@ from __future__ import annotations
 import contextlib
 import json
 import os
+import signal
 from time import monotonic
 from typing import Any, Dict, NamedTuple
 
-from . import processes
+from .. import procfs
 
 SUFFIX = ".notes"
 MAX_BYTES = 1 << 20
+# Those with which a process is told to go.
+STOP_SIGNALS = (signal.SIGTERM, signal.SIGKILL, signal.SIGINT, signal.SIGHUP, signal.SIGQUIT)
 
 # Each has `at`, a reading of `time.monotonic`.
 Note = Dict[str, Any]
@@ -52,7 +55,7 @@ def add(directory: str, pid: int, kind: str, create: bool = False, **fields: Any
 
 
 def add_end(directory: str, pid: int, status: int, kept: bool = False) -> None:
-    oom_kills = processes.oom_kills() if status == -9 else 0
+    oom_kills = procfs.oom_kills() if status == -9 else 0
     add(directory, pid, "ended", create=kept, status=status, oomKills=oom_kills, kept=kept)
 
 

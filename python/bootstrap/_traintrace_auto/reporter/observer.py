@@ -6,8 +6,9 @@ import threading
 from time import monotonic
 from typing import Iterable, NamedTuple, Sequence
 
-from ..ranks import Reader
-from . import notes, processes
+from .. import procfs
+from ..ranks.reader import Reader
+from . import notes
 from .deaths import Death, Evidence, Report, deaths
 
 # Of processes that have gone and were not ranks, so many notes are kept.
@@ -79,7 +80,7 @@ class Observer:
         """A program may start helpers, and a DataLoader its workers, without end."""
         with self._lock:
             others = set(notes.pids(self._directory)) - set(self._births)
-            gone = [pid for pid in others if not processes.is_alive(pid)]
+            gone = [pid for pid in others if not procfs.status(pid).is_alive]
             if len(gone) > 2 * MAX_BYGONE:
                 fates = [notes.read(self._directory, pid) for pid in gone]
                 fates.sort(key=lambda fate: (fate.ended or fate.born or {"at": 0})["at"])
@@ -93,7 +94,7 @@ class Observer:
             self._reader.forget({*pids, *self._reader.reports()})
             for pid in pids:
                 notes.remove(self._directory, pid)
-            self.restarted_for, self._oom_kills = [], processes.oom_kills()
+            self.restarted_for, self._oom_kills = [], procfs.oom_kills()
 
     def _birth(self, pid: int) -> notes.Note:
         return notes.read(self._directory, pid).born or {"at": monotonic()}

@@ -7,7 +7,8 @@ import time
 from typing import TYPE_CHECKING, Any
 
 from ..identity import is_under_mpirun
-from ..ranks import Reader
+from ..programs import MEETING
+from ..ranks.reader import Reader
 from . import processes, wire
 from .deaths import Death
 from .last_words import TerminationLog
@@ -18,8 +19,6 @@ if TYPE_CHECKING:
     from .heartbeats import Heartbeats, Listener
 
 TIDY_SECONDS = 1.0
-# These meet their peers before they start a rank.
-_MEETING = "torchrun torch.distributed.run torch.distributed.launch accelerate tune".split()
 
 
 class Reporting:
@@ -61,7 +60,7 @@ class Reporting:
         }
 
     def has_trained(self) -> bool:
-        return self._program in _MEETING or self._observer.has_rank_since(self._began)
+        return self._program in MEETING or self._observer.has_rank_since(self._began)
 
     def conclude(self, status: int) -> None:
         """The program has ended. Other keepers' programs may have, before it or beside it."""
@@ -101,7 +100,7 @@ class Reporting:
         self._began = self._met_at = time.monotonic()
 
     def _rendezvous_seconds(self, ranks: dict[int, dict[str, Any]]) -> float | None:
-        if self._program not in _MEETING or self._met_at is None:
+        if self._program not in MEETING or self._met_at is None:
             return None
         is_running = any(report["state"] != "exited" for report in ranks.values())
         # Its workers need not be Python. After they have succeeded it waits too, but only to exit.

@@ -8,8 +8,8 @@ import time
 from math import isfinite
 from typing import Any, Sequence
 
+from ..text import shorten
 from .deaths import Death
-from .errors import shorten
 
 MAX_DEATHS = 8
 MAX_RANKS = 64

@@ -11,7 +11,7 @@ import fcntl
 import os
 from typing import Iterator
 
-from . import processes
+from .. import procfs
 
 _PREFIX = "container-"
 _KEEPER = ".keeper"
@@ -59,7 +59,7 @@ class Workspace:
     def has_other_keepers(self) -> bool:
         names = (os.path.splitext(name) for name in os.listdir(self.directory))
         pids = {int(stem) for stem, suffix in names if suffix == _KEEPER} - {os.getpid()}
-        return any(map(processes.is_alive, pids))
+        return any(procfs.status(pid).is_alive for pid in pids)
 
     def _path(self, name: str) -> str:
         return os.path.join(self.directory, name)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from ...steps import STEPS
+from ..member import MEMBER
 from . import backward, checkpoints, compiling, data, distributed, frameworks, jax, optimizers
 
 if TYPE_CHECKING:
@@ -25,7 +26,12 @@ _OF_OTHERS = {
 }
 
 
-def install_all(process: Process) -> None:
+def install(directory: str, process: Process) -> None:
+    """Makes this process a rank: now if a launcher says that it is one, or else once it trains."""
+    if MEMBER.directory is not None:
+        return
+    MEMBER.watch(directory, process.warn)
+    process.on_delivery = MEMBER.set_span
     STEPS.listen(process, optimizers.stepped)
     for module in _OF_TORCH:
         process.after_import("torch", module.hook)

@@ -51,11 +51,8 @@ def _saving_object(obj: object = None, f: object = None, *_: object, **__: objec
 
 
 def _loading_object(f: object = None, *_: object, **__: object) -> Around:
-    if not isinstance(f, BytesIO) and COUNTERS.enter(events.LOADING):
-        try:
-            loaded = yield
-        finally:
-            COUNTERS.leave()
+    if not isinstance(f, BytesIO) and COUNTERS.is_free():
+        loaded = yield from during(events.LOADING)
         if _is_state(loaded):
             COUNTERS.loaded()
 
@@ -67,12 +64,8 @@ def _saving_shards(*_: object, **__: object) -> Around | None:
 
 def _saving_later(*_: object, **__: object) -> Around:
     catch_up()
-    step, entered = COUNTERS.step, COUNTERS.enter(events.SAVING)
-    try:
-        response = yield
-    finally:
-        if entered:
-            COUNTERS.leave()
+    step = COUNTERS.step
+    response = yield from during(events.SAVING)
 
     def written(future: Any) -> None:
         if not future.cancelled() and future.exception() is None:

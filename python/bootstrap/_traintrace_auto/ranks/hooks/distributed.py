@@ -12,11 +12,10 @@ import sys
 from typing import Any
 
 from ...patches import PATCHES, Around
-from .. import board, events
-from ..counters import COUNTERS
+from .. import board
 from ..member import MEMBER
 from ..recorder import RECORDER
-from .activities import waiting
+from .activities import joining, waiting
 
 _ALIASES = ("torch.distributed", "torch.distributed.device_mesh")
 
@@ -42,12 +41,6 @@ def hook(torch: Any) -> None:
 def _joining(*args: Any, **kwargs: Any) -> Around:
     given = {**dict(zip(("world_size", "rank"), args[3:])), **kwargs}
     torch = sys.modules["torch"]
-    MEMBER.join(board.TRAINS, given.get("rank"), given.get("world_size"))
     RECORDER.prepare(torch)
-    entered = COUNTERS.enter(events.JOINING)
-    try:
-        yield
-    finally:
-        if entered:
-            COUNTERS.leave()
+    yield from joining(given.get("rank"), given.get("world_size"))
     MEMBER.join(board.IN_GROUP, torch.distributed.get_rank(), torch.distributed.get_world_size())

@@ -6,10 +6,10 @@ import sys
 from typing import Any
 
 from ...patches import PATCHES, Around
-from .. import board, events
-from ..counters import COUNTERS
+from .. import board
 from ..member import MEMBER
 from . import compiling
+from .activities import joining
 
 _COMPILE_EVENTS = "/jax/core/compile/"
 
@@ -43,13 +43,7 @@ def hook(jax: Any) -> None:
 
 def _joining(*args: Any, **kwargs: Any) -> Around:
     given = {**dict(zip(("num_processes", "process_id"), args[1:])), **kwargs}
-    MEMBER.join(board.TRAINS, given.get("process_id"), given.get("num_processes"))
-    entered = COUNTERS.enter(events.JOINING)
-    try:
-        yield
-    finally:
-        if entered:
-            COUNTERS.leave()
+    yield from joining(given.get("process_id"), given.get("num_processes"))
     # `jax.process_index` would start the backends, which the program may yet configure.
     state = sys.modules["jax._src.distributed"].global_state
     MEMBER.join(board.IN_GROUP, state.process_id, state.num_processes)
