@@ -100,6 +100,13 @@ def memory(watched: bool, ranks: int, *command: object) -> float:
         return float(anonymous_bytes(container.first_pid) + volume) / MIB
 
 
+def interpreter(imports: str) -> float:
+    """MiB of a Python that has only imported these, which is the least that a keeper can take."""
+    with pod(f"import {imports}\nprint('ready')\ninput()", False) as (container, _):
+        container.start("python", "train.py").wait_for("ready")
+        return anonymous_bytes(container.first_pid) / MIB
+
+
 def main() -> None:
     for name, env in (("bytecode", {}), ("no bytecode", {"PYTHONDONTWRITEBYTECODE": 1})):
         runs = [(start_and_exit(True, **env), start_and_exit(False, **env)) for _ in range(ROUNDS)]
@@ -115,6 +122,8 @@ def main() -> None:
     ):
         added = memory(True, ranks, *command) - memory(False, ranks, *command)
         print(f"{f'memory, {name}, {ranks} ranks':32}{added:6.1f} MiB", flush=True)
+    for name, imports in (("a bare Python", "sys"), ("with HTTPS", "http.client, json, threading")):
+        print(f"{'floor, ' + name:32}{interpreter(imports):6.1f} MiB", flush=True)
 
 
 if __name__ == "__main__":

@@ -1,14 +1,15 @@
-"""The program that `steps.py` measures: two DDP ranks, with our hooks off in every other step.
+"""The program that `steps.py` measures: two DDP ranks, whose hooks change from step to step.
 
 Steps of one process are compared, because two runs differ by more than the hooks cost.
 """
 
 import json
+import operator
 import os
 import time
 from pathlib import Path
 from statistics import median
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 import torch.distributed as dist
@@ -23,41 +24,66 @@ WRAPPED = (
     (dist, "_broadcast_coalesced"),
 )
 REGISTRIES = (optimizers._global_optimizer_pre_hooks, optimizers._global_optimizer_post_hooks)
-WRAPPERS = [getattr(owner, name) for owner, name in WRAPPED]
-REGISTERED = [dict(registry) for registry in REGISTRIES]
+QUEUE_CALLBACK = torch.autograd.Variable._execution_engine.queue_callback
 # Freeing a model just after its backward pass can deadlock with gloo's thread.
 models: list[Any] = []
 
 
-def switch(on: bool) -> None:
-    for (owner, name), wrapper in zip(WRAPPED, WRAPPERS, strict=True):
-        setattr(owner, name, wrapper if on else wrapper.__wrapped__)
-    for registry, hooks in zip(REGISTRIES, REGISTERED, strict=True):
-        registry.clear()
-        registry.update(hooks if on else {})
+class Hooks(NamedTuple):
+    functions: list[Any]  # one for each of WRAPPED
+    registered: list[dict[int, Any]]  # one for each of REGISTRIES
+
+    def install(self) -> None:
+        for (owner, name), function in zip(WRAPPED, self.functions, strict=True):
+            setattr(owner, name, function)
+        for registry, hooks in zip(REGISTRIES, self.registered, strict=True):
+            registry.clear()
+            registry.update(hooks)
 
 
-def train(steps: int, pause: float, alternate: bool) -> list[int]:
-    """The nanoseconds of this thread's CPU that each step took."""
+def floor(originals: list[Any]) -> Hooks:
+    """What PyTorch charges for the same knowledge, with hooks that do nothing with it."""
+
+    def passing_on(original: Any) -> Any:
+        return lambda *args, **kwargs: original(*args, **kwargs)
+
+    def backward(loss: Any, *args: Any, **kwargs: Any) -> None:
+        loss.item()
+        handle = loss.grad_fn.register_prehook(lambda _: QUEUE_CALLBACK(lambda: None))
+        originals[0](loss, *args, **kwargs)
+        handle.remove()
+
+    return Hooks([backward, *map(passing_on, originals[1:])], [{}, {0: lambda *_: None}])
+
+
+OURS = Hooks([getattr(*each) for each in WRAPPED], [dict(each) for each in REGISTRIES])
+NONE = Hooks([wrapper.__wrapped__ for wrapper in OURS.functions], [{}, {}])
+FLOOR = floor(NONE.functions)
+
+
+def train(turns: list[Hooks], pause: float) -> list[float]:
+    """The microseconds of this thread's CPU that each step took."""
     model = torch.nn.parallel.DistributedDataParallel(torch.nn.Linear(8, 1))
     models.append(model)
     optimizer = torch.optim.SGD(model.parameters(), lr=0.01)
-    batches, costs = iter(dataloader.DataLoader(torch.ones(steps, 8))), []
-    for step in range(steps):
-        switch(step % 2 == 1 or not alternate)
+    batches, costs = iter(dataloader.DataLoader(torch.ones(len(turns), 8))), []
+    for hooks in turns:
+        hooks.install()
         if pause:
             time.sleep(pause)
         start = time.thread_time_ns()
         model(next(batches)).sum().backward()
         optimizer.step()
-        costs.append(time.thread_time_ns() - start)
+        costs.append((time.thread_time_ns() - start) / 1e3)
         optimizer.zero_grad()
     return costs
 
 
-def added_microseconds(steps: int, pause: float) -> float:
-    costs = train(steps, pause, alternate=True)
-    return median(on - off for off, on in zip(costs[::2], costs[1::2], strict=True)) / 1e3
+def compare(name: str, rounds: int, pause: float) -> dict[str, float]:
+    costs = train([NONE, FLOOR, OURS] * rounds, pause)
+    bare = costs[::3]
+    least, ours = (median(map(operator.sub, costs[at::3], bare)) for at in (1, 2))
+    return {f"{name} step": median(bare), f"{name} floor": least, name: ours}
 
 
 def background_seconds(pid: int) -> float:
@@ -70,10 +96,10 @@ def background_seconds(pid: int) -> float:
 
 def main(rank: int) -> None:
     dist.init_process_group("gloo", f"file://{os.getcwd()}/store", rank=rank, world_size=2)
-    figures = {"hot": added_microseconds(4000, 0), "cold": added_microseconds(600, 0.05)}
+    figures = compare("hot", 2000, 0) | compare("cold", 400, 0.05)
     pids = {"threads": os.getpid(), "reporter": 1}
     start, before = time.monotonic(), {name: background_seconds(pids[name]) for name in pids}
-    train(400, 0.05, alternate=False)
+    train([OURS] * 400, 0.05)
     for name, pid in pids.items():
         figures[name] = (background_seconds(pid) - before[name]) / (time.monotonic() - start)
     Path(f"{rank}.json").write_text(json.dumps(figures))

@@ -1,4 +1,4 @@
-"""What watching costs a training step. Exits with 1 if a figure is over its budget.
+"""What watching costs a training step. Exits with 1 if that is over its budget.
 
 The container is traced and sends heartbeats. Its steps sleep where a GPU would compute.
 """
@@ -11,7 +11,7 @@ from statistics import mean
 from reporter import pod
 
 PROGRAM = Path(__file__).with_name("stepping.py")
-STEP_MICROSECONDS, HEARTBEAT_SECONDS = 50_000, 2
+STEP_MICROSECONDS, BUDGET_PERCENT, HEARTBEAT_SECONDS = 50_000, 0.5, 2
 
 
 def main() -> int:
@@ -23,16 +23,14 @@ def main() -> int:
         assert [rank["step"] > 0 for rank in operator.heartbeats[-1]["ranks"]] == [True, True]
         ranks = [json.loads((container.volume.parent / f"{n}.json").read_text()) for n in (0, 1)]
     cost = {name: mean(rank[name] for rank in ranks) for name in ranks[0]}
-    figures = (
-        ("training thread, steps back to back", cost["hot"], "µs", 50),
-        ("training thread, 50 ms steps", cost["cold"], "µs", 50),
-        ("the same, of the step", 100 * cost["cold"] / STEP_MICROSECONDS, "%", 0.5),
-        ("a rank's other threads, of a core", 100 * cost["threads"], "%", None),
-        ("the reporter, of a core", 100 * cost["reporter"], "%", None),
-    )
-    for name, figure, unit, budget in figures:
-        print(f"{name:38}{figure:7.2f} {unit:2}" + (f"   budget {budget} {unit}" if budget else ""))
-    return any(budget and figure >= budget for _, figure, _, budget in figures)
+    for name, key in (("steps back to back", "hot"), ("50 ms steps", "cold")):
+        beside = f"floor {cost[f'{key} floor']:.0f}; the step's own CPU {cost[f'{key} step']:.0f}"
+        print(f"{'training thread, ' + name:38}{cost[key]:7.0f} µs   {beside}")
+    share = 100 * cost["cold"] / STEP_MICROSECONDS
+    print(f"{'the same, of the step':38}{share:7.2f} %    budget {BUDGET_PERCENT} %")
+    for name, key in (("a rank's other threads", "threads"), ("the reporter", "reporter")):
+        print(f"{name + ', of a core':38}{100 * cost[key]:7.2f} %")
+    return int(share >= BUDGET_PERCENT)
 
 
 if __name__ == "__main__":

@@ -47,6 +47,15 @@ def test_a_million_steps_over_twelve_days_are_a_few_spans(monkeypatch):
     assert sum(window["traintrace.step.count"] for window in windows) == 1_000_000
 
 
+def test_an_epoch_has_the_steps_within_it_and_no_others():
+    rank, epoch = Rank(Recorder(), "", {}), Summary()
+    for summary, steps in ((None, 2), (epoch, 3), (None, 100)):
+        rank.epoch = summary
+        for _ in range(steps):
+            rank.measure("step", 0, 1)
+    assert (epoch["step"].count, epoch["step"].slowest_index) == (3, 2)
+
+
 @pytest.mark.parametrize("kind", ["configured", "both"])
 def test_a_loop(request, collector, kind):
     request.getfixturevalue(kind).run(

@@ -82,7 +82,8 @@ class Patches:
                 raise
             if around:
                 try:
-                    around.send(result)
+                    # Unlike `send`, this need not make an exception to say that the hook is over.
+                    next(around, None) if result is None else around.send(result)
                 except StopIteration:
                     pass
                 except Exception as error:

@@ -33,7 +33,7 @@ class TorchSteps:
     def _stepped(self, _count: int, is_first: bool) -> None:
         if self._process.times_its_own_steps:
             return
-        now, rank = time.perf_counter(), self._process.join()
+        now, rank = time.perf_counter(), self._process.rank or self._process.join()
         if rank and self._last and not is_first:
             rank.measure("step", self._last, now)
         self._last = now

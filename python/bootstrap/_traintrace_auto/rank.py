@@ -8,14 +8,19 @@ rank 3              a marker, sent at once, so that nothing below it is ever an 
 
 from __future__ import annotations
 
+import contextlib
 import os
 import time
+from collections import deque
 
 from .durations import Summary
 from .identity import RANK
 from .spans import Attributes, Failure, Sink, Span
 
 FIRST_WINDOW_SECONDS = 10.0
+# Durations are summed this many at a time. Code that runs once a step is never in the CPU's caches,
+# and takes ten times as long as it does in a loop.
+BATCH = 64
 MARKER_NANOSECONDS = 1000  # Jaeger warns about a span of no length.
 
 
@@ -30,9 +35,20 @@ class Rank:
         self._window_seconds = FIRST_WINDOW_SECONDS
         self._window_due = time.perf_counter() + self._window_seconds
         self.totals = Summary()
-        self.epoch: Summary | None = None
+        self._epoch: Summary | None = None
+        self._unsummed: deque[tuple[str, float]] = deque()
         name = f"rank {who[RANK]}" if RANK in who else "process"
         self.traceparent = sink.record(Span(name, parent, now, now + MARKER_NANOSECONDS, self._who))
+
+    @property
+    def epoch(self) -> Summary | None:
+        """It gets what is measured while it is set, and is whole once it has been replaced."""
+        return self._epoch
+
+    @epoch.setter
+    def epoch(self, summary: Summary | None) -> None:
+        self._sum_up()
+        self._epoch = summary
 
     def record(
         self, name: str, start_ns: int, attributes: Attributes, failure: Failure | None = None
@@ -44,18 +60,16 @@ class Rank:
 
     def measure(self, name: str, start: float, end: float) -> None:
         """Adds one duration, given as two readings of `time.perf_counter`, to a series."""
-        seconds, series = end - start, self.totals[name]
-        index = series.count
-        series.add(seconds, index)
-        self._window[name].add(seconds, index)
-        if self.epoch is not None:
-            self.epoch[name].add(seconds, index)
+        self._unsummed.append((name, end - start))
         if end >= self._window_due:
             self._window_seconds *= 2
             self._window_due = end + self._window_seconds
             self.close_window()
+        elif len(self._unsummed) >= BATCH:
+            self._sum_up()
 
     def close_window(self) -> None:
+        self._sum_up()
         window, self._window = self._window, Summary()
         start_ns, self._window_start_ns = self._window_start_ns, time.time_ns()
         if window:
@@ -64,3 +78,14 @@ class Rank:
     def end(self, failure: Failure | None) -> None:
         self.close_window()
         self.record("rank.run", self._start_ns, self.totals.attributes(), failure)
+
+    def _sum_up(self) -> None:
+        with contextlib.suppress(IndexError):  # none is left, though another thread may be at it
+            while True:
+                name, seconds = self._unsummed.popleft()
+                total = self.totals[name]
+                index = total.count
+                total.add(seconds, index)
+                self._window[name].add(seconds, index)
+                if self._epoch is not None:
+                    self._epoch[name].add(seconds, index)

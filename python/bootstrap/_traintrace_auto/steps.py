@@ -43,7 +43,7 @@ class Steps:
         self._in_engine = False
         self._begun = 0  # the `id` of the optimizer whose step is under way
         self._taken = 0
-        self._is_behind = False
+        self.is_behind = False  # a step has been taken in compiled code
 
     def listen(self, process: Process, listener: Callable[[int, bool], object]) -> None:
         self.listeners.append(PATCHES.uncompiled(listener))
@@ -68,10 +68,9 @@ class Steps:
                     PATCHES.complain("steps", error)
 
     def catch_up(self) -> None:
-        """Ends a step that was taken in compiled code. For the training thread."""
-        if self._is_behind:
-            self._is_behind = False
-            self._ended(self)
+        """Ends the step that it is behind by. For the training thread."""
+        self.is_behind = False
+        self._ended(self)
 
     def _ended(self, source: object, count: int | None = None) -> None:
         if self.has_framework or self._in_engine:
@@ -102,7 +101,7 @@ class Steps:
     def _after_step(self, optimizer: object, _args: object, _kwargs: object) -> None:
         if PATCHES.is_traced():
             # torch.compile repeats this store each time its code runs, with no break in the graph.
-            self._is_behind = True
+            self.is_behind = True
         # Where one step calls another, as a subclass's may, only the innermost counts.
         elif self._begun == id(optimizer):
             self._begun = 0

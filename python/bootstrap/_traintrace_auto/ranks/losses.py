@@ -21,11 +21,12 @@ class Losses:
 
     def take(self, loss: Any) -> None:
         # Reading a subclass can do anything. For a DTensor it is a collective.
-        if type(loss) is not self.tensor or loss.numel() != 1 or not loss.is_floating_point():
+        if type(loss) is not self.tensor or loss.numel() != 1:
             return
         if loss.is_cpu:
-            self._read(COUNTERS.step, self.are_stated, loss.item())
-        elif loss.is_cuda:
+            if type(value := loss.item()) is float:
+                self._read(COUNTERS.step, self.are_stated, value)
+        elif loss.is_cuda and loss.is_floating_point():
             DEVICE.read(loss, partial(self._read, COUNTERS.step, self.are_stated))
 
     def state(self, part: Any) -> None:

@@ -15,7 +15,7 @@ from ..member import MEMBER
 @PATCHES.uncompiled
 def catch_up() -> None:
     """A compiled optimizer's step ends for us at the next batch, backward pass or save."""
-    if get_ident() == COUNTERS.thread:
+    if STEPS.is_behind and get_ident() == COUNTERS.thread:
         STEPS.catch_up()
 
 

@@ -37,10 +37,9 @@ class Backward:
         COUNTERS.note(events.BACKWARD)
         if grad_tensors is None and not LOSSES.are_stated:
             LOSSES.take(root)
-        handle = None
-        if _has_peers() and type(root) is self._tensor and root.grad_fn and not _is_compiled():
-            self._device = root.device if root.is_cuda else None
-            handle = root.grad_fn.register_prehook(self._entered_graph)
+        node = root.grad_fn if type(root) is self._tensor and _waits_for_peers() else None
+        handle = node and node.register_prehook(self._entered_graph)
+        self._device = root.device if handle and root.is_cuda else None
         self._is_running = True
         try:
             yield
@@ -74,12 +73,11 @@ def hook(torch: Any) -> None:
     PATCHES.wrap(torch.autograd, "backward", Backward(torch).around)
 
 
-def _has_peers() -> bool:
+def _waits_for_peers() -> bool:
+    """Whether there may be a wait, and we may time it."""
     numbers = COUNTERS.numbers
-    return numbers[board.STANDING] == board.IN_GROUP and numbers[board.WORLD_SIZE] > 1
-
-
-def _is_compiled() -> bool:
-    """Compiled autograd would take our hook into its graph."""
+    if numbers[board.STANDING] != board.IN_GROUP or numbers[board.WORLD_SIZE] < 2:
+        return False
+    # Compiled autograd would take our hook into its graph.
     module = sys.modules.get("torch._dynamo.compiled_autograd")
-    return getattr(module, "compiled_autograd_enabled", False)
+    return not getattr(module, "compiled_autograd_enabled", False)
