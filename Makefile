@@ -18,7 +18,7 @@ tool = "$$($(PYTHON) -m harness.tools $(1))"
 
 .NOTPARALLEL:
 .PHONY: help demo down test lint test-unit test-api test-cluster test-frameworks test-trainers test-kueue test-upstream \
-  test-upgrade chaos fuzz drills bench bench-watching generate image push archive dist venv cargo
+  test-upgrade chaos fuzz drills drills-stock bench bench-watching generate image push archive dist venv cargo
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "%-16s %s\n", $$1, $$2 }' Makefile
@@ -80,6 +80,9 @@ fuzz: cargo ## Coverage-guided fuzzing of our parsers, for FUZZ_SECONDS (Linux)
 
 drills: venv ## Plant faults in real training jobs, and score explain (needs root; DRILLS_ARGS=--help)
 	@$(PYTHON) -m drills $(DRILLS_ARGS)
+
+drills-stock: venv ## What stock torchrun and PyTorch's flight recorder say of the same faults
+	@$(PYTHON) -m drills.stock $(DRILLS_ARGS)
 
 bench: venv ## Benchmarks of a release build (BENCH_ARGS=--help)
 	$(PYTHON) -m benches $(BENCH_ARGS)

@@ -12,8 +12,9 @@ import sys
 import time
 from multiprocessing.pool import ThreadPool
 
-from drills.catalogue import ALONE, DRILLS, KINDS, schedule
+from drills.catalogue import ALONE, DRILLS, KINDS, LASTING, schedule
 from drills.ground import Ground
+from drills.healthy import HABITS
 from drills.installation import installed
 from drills.plan import Plan
 from drills.scores import Ledger, Score, table
@@ -21,16 +22,10 @@ from harness.process import SetupError
 from harness.tools import CACHE, say
 
 STATE = CACHE / "drills"
-USUAL = [
-    "crashes:20",
-    "hangs:10",
-    "stragglers:5",
-    "symptoms",
-    "time",
-    "healthy",
-    "recovery",
-    "long",
-]
+OTHERS = ["symptoms", "time", "healthy", "recovery", "long"]
+USUAL = ["crashes:20", "hangs:10", "stragglers:5", *OTHERS]
+FULL = ["crashes:100", "hangs:50", "stragglers:20", "time:3", *OTHERS]
+HOUR = 3600
 
 
 def arguments() -> argparse.Namespace:
@@ -42,18 +37,23 @@ def arguments() -> argparse.Namespace:
     )
     add = parser.add_argument
     kinds = f"a kind or a drill, from below (default: {' '.join(USUAL)})"
-    add("asked", nargs="*", default=USUAL, metavar="NAME[:COUNT]", help=kinds)
+    add("asked", nargs="*", metavar="NAME[:COUNT]", help=kinds)
+    add("--full", action="store_true", help=f"{' '.join(FULL[:4])}, and a healthy hour in all")
     add("--seed", type=int, default=1, help="each has scores of its own (default: 1)")
     add("--fresh", action="store_true", help="forget this seed's scores first")
-    add("--parallel", type=int, default=1, metavar="N", help="jobs at once (default: 1)")
+    add("--parallel", type=int, default=1, metavar="N", help="short jobs at once (default: 1)")
     add("--minutes", type=float, default=math.inf, help="start no drill after this long")
-    add("--healthy-seconds", type=int, default=120, metavar="S", help="of each (default: 120)")
+    add("--healthy-seconds", type=int, metavar="S", help="of each healthy job (default: 120)")
     add("--keep", action="store_true", help="leave the node up, for the next run to use")
     options = parser.parse_args()
     if options.parallel < 1 or options.seed < 0:
         parser.error("--parallel must be at least 1, and --seed at least 0")
+    options.healthy_seconds = options.healthy_seconds or (
+        HOUR // len(HABITS) if options.full else 120
+    )
+    names = options.asked or (FULL if options.full else USUAL)
     try:
-        drills = [drill for asked in options.asked for drill in schedule(asked)]
+        drills = [drill for asked in names for drill in schedule(asked)]
     except ValueError as error:
         parser.error(str(error))
     options.jobs = {f"{drill}-{options.seed}-{number}": drill for drill, number in drills}
@@ -65,6 +65,17 @@ def attempt(ground: Ground, job: str, drill: str) -> Score:
         return Score(job, drill, DRILLS[drill](ground, Plan.draw(job)))
     except AssertionError as error:
         return Score(job, drill, wrong=str(error))
+
+
+def waves(jobs: dict[str, str], parallel: int) -> list[tuple[list[str], int]]:
+    """Jobs, and how many of them run at once.
+
+    A short drill spends its CPU on starting PyTorch. Beside those, goodput would measure the load.
+    """
+    lasting = [job for job, drill in jobs.items() if drill in LASTING]
+    alone = [job for job, drill in jobs.items() if drill in ALONE]
+    short = [job for job in jobs if job not in {*lasting, *alone}]
+    return [(short, parallel), (lasting, len(LASTING)), (alone, 1)]
 
 
 def main() -> bool:
@@ -83,12 +94,10 @@ def main() -> bool:
     if due := [job for job in options.jobs if job not in ledger.scores]:
         with installed(STATE, evidence, options.keep) as ground:
             ground.healthy_seconds = options.healthy_seconds
-            alone = [job for job in due if options.jobs[job] in ALONE]
-            # Its threads are daemons, so Ctrl-C does not wait for their drills.
-            with ThreadPool(options.parallel) as pool:
-                pool.map(take, [job for job in due if job not in alone], chunksize=1)
-            for job in alone:
-                take(job)
+            for jobs, at_once in waves({job: options.jobs[job] for job in due}, options.parallel):
+                # Its threads are daemons, so Ctrl-C does not wait for their drills.
+                with ThreadPool(at_once) as pool:
+                    pool.map(take, jobs, chunksize=1)
 
     scores = [ledger.scores[job] for job in options.jobs if job in ledger.scores]
     print(table(scores), *(score for score in scores if not score.passed), sep="\n")

@@ -33,6 +33,8 @@ KINDS: dict[str, dict[str, Drill]] = {
 DRILLS = {name: drill for drills in KINDS.values() for name, drill in drills.items()}
 # These disturb the operator, and so every other job.
 ALONE = healthy.OUTAGES.keys()
+# These sleep for minutes, and so can all run at once.
+LASTING = healthy.HABITS.keys() | KINDS["long"].keys()
 
 
 def schedule(asked: str) -> list[tuple[str, int]]:

@@ -85,7 +85,7 @@ def cut_the_operator_off(ground: Ground, job: Job) -> None:
 
 def through(outage: Callable[[Ground, Job], None], ground: Ground, plan: Plan) -> Figure:
     """The job asks to be ended for a hang, so silence that we took for one would end it."""
-    seconds = max(ground.healthy_seconds, 2 * OUTAGE)
+    seconds = 2 * OUTAGE
     _last(plan, seconds)
     plan.settings |= {"no-progress-timeout": "15s", "stuck-after": "15s"}
     with ground.run(plan) as job:

@@ -129,13 +129,16 @@ def left_alone(ground: Ground, plan: Plan) -> Figure:
 
 
 def goodput(ground: Ground, plan: Plan) -> Figure:
-    """A rank is killed, and five minutes of steps later one hangs."""
+    """One fault in each five minutes of steps, at any rank, line and step: a kill and a hang."""
     _resumable(plan, "InPlaceRestart")
-    script = plan.script
-    script.step_seconds, script.steps = 0.5, 2 * 2 * BETWEEN_FAULTS
-    for number, code in enumerate([KILL, SLEEP]):
-        moment = f"RANK == {plan.rank} and step == {2 * BETWEEN_FAULTS * number + 5 * plan.step}"
-        script.strike("forward", moment, code, once=f"{MARK}-{number}")
+    script, random = plan.script, plan.random
+    script.step_seconds, between = 0.5, 2 * BETWEEN_FAULTS
+    script.steps = 2 * between
+    # The margin keeps the two apart, so that each is a fault of a job that is under way.
+    steps = [start + random.randrange(20, between - 20) for start in (0, between)]
+    for step, code in zip(steps, random.sample([KILL, SLEEP], 2), strict=True):
+        moment = f"RANK == {random.randrange(2)} and step == {step}"
+        script.strike(random.choice(IN_A_STEP), moment, code, once=f"{MARK}-{step}")
     with ground.run(plan) as job:
         answer = job.finish(2 * BETWEEN_FAULTS + PATIENCE)
         assert len(answer["recoveries"]) == 2, f"expected two recoveries: {answer['recoveries']}"
@@ -146,4 +149,4 @@ def goodput(ground: Ground, plan: Plan) -> Figure:
         measured = 100 * kept / (ended - seconds(status["metadata"]["creationTimestamp"]))
     told = 100 * answer["goodput"]
     assert abs(told - measured) <= 3, f"goodput is {measured:.1f}%, and explain says {told:.1f}%"
-    return Figure(told, "%", least=90)
+    return Figure(told, "%", least=90, note=f"with faults in steps {steps[0]} and {steps[1]}")

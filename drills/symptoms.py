@@ -5,13 +5,17 @@ from drills.plan import Plan
 from drills.truth import Figure, Truth, first_told
 
 
-def straggler(ground: Ground, plan: Plan) -> Figure:
+def slow_rank(plan: Plan) -> Truth:
     """From some step on, one rank takes a fifth longer: in its loader, or in its forward pass."""
     plan.script.step_seconds = plan.random.choice([0.25, 0.4])
     site, calls = plan.random.choice([("forward", "1"), ("sample", "BATCH")])
     slow = f"RANK == {plan.rank} and step >= {plan.step}"
     plan.script.strike(site, slow, f"time.sleep(STEP_SECONDS * 0.2 / {calls})")
-    return _timed(ground, plan, Truth(("Straggler",), {plan.rank}, plan.pod_prefix))
+    return Truth(("Straggler",), {plan.rank}, plan.pod_prefix)
+
+
+def straggler(ground: Ground, plan: Plan) -> Figure:
+    return _timed(ground, plan, slow_rank(plan))
 
 
 def slow_data(ground: Ground, plan: Plan) -> Figure:
