@@ -107,6 +107,6 @@ fn one() -> i32 {
     1
 }
 
-fn unset<T: Default + PartialEq>(value: &T) -> bool {
+pub(crate) fn unset<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
 }

@@ -12,7 +12,7 @@ use kube::{
     Api, Client, Resource,
     api::{ApiResource, ObjectMeta},
     client::Body,
-    core::DynamicResourceScope,
+    core::{DynamicResourceScope, Status},
     runtime::watcher::{self, Event},
 };
 use parking_lot::Mutex;
@@ -63,6 +63,14 @@ struct PulseState {
     /// The API server ends every watch on time, so one that is not reopened by then has died silently.
     alive_until: Option<Instant>,
     error: Option<String>,
+    /// The error, if it is the API server's own answer.
+    refusal: Option<Box<Status>>,
+}
+
+impl PulseState {
+    fn is_settled(&self) -> bool {
+        self.is_current || self.error.is_some()
+    }
 }
 
 impl Pulse {
@@ -77,6 +85,25 @@ impl Pulse {
     /// False from the moment that a relist is called for until it is done.
     pub fn is_current(&self) -> bool {
         self.0.borrow().is_current
+    }
+
+    pub fn refusal(&self) -> Option<Box<Status>> {
+        self.0.borrow().refusal.clone()
+    }
+
+    /// Waits until the API server answers with one of these codes.
+    pub async fn refused(&self, codes: &[u16]) {
+        let is_refused = |state: &PulseState| state.refusal.as_ref().is_some_and(|it| codes.contains(&it.code));
+        self.0.subscribe().wait_for(is_refused).await.ok();
+    }
+
+    /// Whether it has listed, or has failed to.
+    pub fn is_settled(&self) -> bool {
+        self.0.borrow().is_settled()
+    }
+
+    pub async fn settled(&self) {
+        self.0.subscribe().wait_for(PulseState::is_settled).await.ok();
     }
 
     pub async fn listed(&self) {
@@ -152,11 +179,13 @@ impl Watches {
                 pulse.0.send_modify(|state| state.is_current = false);
                 events.set(watcher::watcher(api.clone(), config.clone()));
             }
-            if let Some(error) = error.map(|error| chain(&error)) {
+            if let Some((error, refusal)) =
+                error.map(|error| (chain(&error), refusal(&error).map(|it| it.clone().into())))
+            {
                 if pulse.0.borrow().error.is_none() {
                     tracing::warn!(watch = name, error, "watch failed; retrying");
                 }
-                pulse.0.send_modify(|state| state.error = Some(error));
+                pulse.0.send_modify(|state| (state.error, state.refusal) = (Some(error), refusal));
                 failures = if last_failure.elapsed() < Duration::from_secs(10) { failures + 1 } else { 1 };
                 sleep(backoff(Duration::from_millis(100), failures, Duration::from_secs(3))).await;
                 last_failure = Instant::now();
@@ -197,9 +226,9 @@ impl Transport {
         let is_watch = request.uri().query().is_some_and(|query| query.split('&').any(|pair| pair == "watch=true"));
         let response = if is_watch { self.client.send(request).await? } else { self.page(request).await? };
         if response.status().is_success() {
-            self.pulse
-                .0
-                .send_modify(|state| (state.alive_until, state.error) = (Some(Instant::now() + self.lifetime), None));
+            self.pulse.0.send_modify(|state| {
+                (state.alive_until, state.error, state.refusal) = (Some(Instant::now() + self.lifetime), None, None)
+            });
         }
         Ok(response)
     }
@@ -217,6 +246,15 @@ impl Transport {
                 return Ok(Response::from_parts(reply, page.into()));
             }
         }
+    }
+}
+
+fn refusal(error: &watcher::Error) -> Option<&Status> {
+    match error {
+        watcher::Error::InitialListFailed(kube::Error::Api(status))
+        | watcher::Error::WatchStartFailed(kube::Error::Api(status))
+        | watcher::Error::WatchError(status) => Some(status),
+        _ => None,
     }
 }
 

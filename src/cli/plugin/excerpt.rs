@@ -52,8 +52,16 @@ pub(super) fn culprit(record: &Record, rank: Option<u32>) -> Option<Finding> {
 /// The last `max_lines` of the finding's traceback, or else of its container's log. They are safe to print.
 pub(super) async fn excerpt(lookup: &Lookup, family: &Family, finding: &Finding, max_lines: usize) -> Vec<String> {
     let log = tokio::time::timeout(PATIENCE, log(lookup, family, finding)).await.ok().flatten().unwrap_or_default();
-    let mut lines = choose(finding, &log);
-    lines.split_off(lines.len().saturating_sub(max_lines))
+    last(choose(finding, &log), max_lines)
+}
+
+/// The same from the record alone, which takes no request.
+pub(super) fn stored(finding: &Finding, max_lines: usize) -> Vec<String> {
+    last(choose(finding, &[]), max_lines)
+}
+
+fn last(mut lines: Vec<String>, most: usize) -> Vec<String> {
+    lines.split_off(lines.len().saturating_sub(most))
 }
 
 fn choose(finding: &Finding, log: &[String]) -> Vec<String> {

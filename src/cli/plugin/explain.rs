@@ -6,8 +6,8 @@ use super::{
     excerpt,
     explanation::Explanation,
     lookup::{Lookup, Story},
-    output::{self, Output},
-    screen,
+    output::{self, Drawn},
+    page, screen,
 };
 use crate::{cli::print, cluster::time::now, observed::family::Family};
 
@@ -24,12 +24,16 @@ pub struct Explain {
     watch: bool,
     /// Output format
     #[arg(short, long, value_enum, default_value_t)]
-    output: Output,
+    output: Drawn,
 }
 
 impl Explain {
     pub async fn execute(&self, lookup: &Lookup) -> anyhow::Result<()> {
-        let redraws = self.watch && self.output == Output::Text && std::io::stdout().is_terminal();
+        anyhow::ensure!(
+            !(self.watch && self.output == Drawn::Html),
+            "a file cannot be watched: for a live page, run kubectl traintrace ui"
+        );
+        let redraws = self.watch && self.output == Drawn::Text && std::io::stdout().is_terminal();
         let mut previous: Option<Explanation> = None;
         loop {
             let explanation = explain(lookup, &self.name, previous.as_ref()).await?;
@@ -38,8 +42,9 @@ impl Explain {
             }
             if redraws || previous.is_none_or(|previous| gist(&previous) != gist(&explanation)) {
                 print(&match self.output {
-                    Output::Text => screen::explanation(&explanation),
-                    Output::Json => output::json(&explanation)?,
+                    Drawn::Text => screen::explanation(&explanation),
+                    Drawn::Json => output::json(&explanation)?,
+                    Drawn::Html => page::file(&explanation),
                 })?;
             }
             if !self.watch || explanation.state.is_final() {

@@ -81,7 +81,6 @@ pub(super) struct Explanation {
     pub logs: Vec<String>,
     /// The phases of every pod that is known, also of those that the span budget leaves out of `spans`.
     #[serde(skip)]
-    #[allow(dead_code)]
     pub pod_spans: Vec<Span>,
     /// The time that all of this is true of.
     pub as_of: Timestamp,

@@ -42,14 +42,8 @@ pub struct Story {
 
 impl Story {
     pub fn new(job: Arc<SeenTrainJob>, record_map: Option<&RecordMap>) -> Self {
-        let observed = record_map.filter(|map| map.owner == job.uid).and_then(|map| map.notebook.as_ref());
-        let record = job.status.record.as_ref().or(observed.map(|observed| &observed.record)).cloned();
+        let record = record_of(&job, record_map).cloned();
         Self { origin: record.as_ref().map(|record| record.origin.clone()), record, job }
-    }
-
-    /// Whether Kueue may be holding it.
-    pub fn is_waiting(&self) -> bool {
-        self.job.suspend && self.job.status.outcome().is_none()
     }
 
     /// The snapshot is there from the launch, a moment before the first status.
@@ -138,7 +132,7 @@ impl Lookup {
     }
 
     async fn add_workloads(&self, namespace: &str, stories: &mut [Story]) -> anyhow::Result<()> {
-        let waiting = stories.iter().filter(|story| story.is_waiting());
+        let waiting = stories.iter().filter(|story| is_waiting(&story.job));
         let uids: Vec<_> = waiting.map(|story| story.job.uid.as_str()).collect();
         let mut workloads = kueue::workloads(&self.cluster, namespace, &uids).await?;
         for Story { job, .. } in stories {
@@ -213,6 +207,17 @@ impl Lookup {
             .ok()?
             .ok()
     }
+}
+
+/// In its status, or in observe mode in a ConfigMap that it owns.
+pub(super) fn record_of<'a>(job: &'a SeenTrainJob, record_map: Option<&'a RecordMap>) -> Option<&'a Record> {
+    let observed = record_map.filter(|map| map.owner == job.uid).and_then(|map| map.notebook.as_ref());
+    job.status.record.as_ref().or(observed.map(|observed| &observed.record))
+}
+
+/// Whether Kueue may be holding it.
+pub(super) fn is_waiting(job: &SeenTrainJob) -> bool {
+    job.suspend && job.status.outcome().is_none()
 }
 
 /// Gives each Job and pod its Events, and picks out the TrainJob's own.

@@ -6,14 +6,17 @@ mod excerpt;
 mod explain;
 mod explanation;
 mod finding;
+mod highlights;
 mod kueue;
 mod list;
 mod logs;
 mod lookup;
 mod output;
+mod page;
 mod probe_pod;
 mod request;
 mod restart;
+mod row;
 mod screen;
 mod stack_screen;
 mod stacks;
@@ -21,6 +24,7 @@ mod submit;
 mod text;
 mod told;
 mod traceback;
+mod ui;
 mod verdict;
 mod waterfall;
 
@@ -53,6 +57,8 @@ pub struct Plugin {
 enum Command {
     /// Say why a job failed or is stuck, how far it is, and where the time went; needs no trace backend
     Explain(explain::Explain),
+    /// Serve a live page for each job, and a list of them, to your browser
+    Ui(ui::Ui),
     /// Print the logs of all of a job's pods, merged in time order
     Logs(logs::Logs),
     /// Show where each rank is in its code; equal stacks are shown once
@@ -86,6 +92,9 @@ impl Plugin {
     pub async fn execute(self) -> anyhow::Result<ExitCode> {
         match &self.command {
             Command::Explain(explain) => explain.execute(&self.lookup().await?).await?,
+            Command::Ui(ui) => {
+                ui.execute(self.connect().await?, self.operator_namespace.clone(), self.namespace.is_some()).await?
+            }
             Command::Logs(logs) => return logs.execute(&self.lookup().await?).await,
             Command::Stacks(stacks) => stacks.execute(&self.lookup().await?).await?,
             Command::Restart(restart) => restart.execute(&self.lookup().await?).await?,
@@ -105,9 +114,15 @@ impl Plugin {
     }
 
     async fn lookup(&self) -> anyhow::Result<Lookup> {
+        let (cluster, namespace) = self.connect().await?;
+        Ok(Lookup::new(cluster, namespace, self.operator_namespace.clone()).await)
+    }
+
+    /// The cluster and the namespace. It makes no request.
+    async fn connect(&self) -> anyhow::Result<(Cluster, String)> {
         let client = self.connection.client(Duration::from_secs(30)).await?;
         let namespace = self.namespace.clone().unwrap_or_else(|| client.default_namespace().into());
-        Ok(Lookup::new(Cluster::new(client), namespace, self.operator_namespace.clone()).await)
+        Ok((Cluster::new(client), namespace))
     }
 }
 

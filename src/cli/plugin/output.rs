@@ -12,6 +12,16 @@ pub enum Output {
     Json,
 }
 
+/// For what has a page too.
+#[derive(Clone, Copy, Debug, Default, PartialEq, ValueEnum)]
+pub(super) enum Drawn {
+    #[default]
+    Text,
+    Json,
+    /// One file that loads nothing from anywhere
+    Html,
+}
+
 /// JSON itself escapes only the first 32 control characters, and a terminal obeys more than those.
 pub(super) fn json(value: &impl Serialize) -> serde_json::Result<String> {
     let mut escaped = String::new();

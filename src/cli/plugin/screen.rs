@@ -35,10 +35,13 @@ pub fn state_style(state: State, is_troubled: bool) -> Style {
 }
 
 fn verdict(job: &Explanation) -> Vec<String> {
-    let headline = job.findings.first().filter(|finding| finding.is_in_verdict);
-    let style = state_style(job.state, !job.stuck.is_empty() || headline.is_some()).bold();
-    let stuck = if job.is_hung_for_long { ", stuck" } else { "" };
-    let mut lines = vec![format!("{BOLD}{}/{}{BOLD:#}  {style}{}{stuck}{style:#}", job.namespace, job.name, job.state)];
+    let (headline, style) = (job.headline(), state_style(job.state, job.is_troubled()).bold());
+    let mut lines = vec![format!(
+        "{BOLD}{}/{}{BOLD:#}  {style}{}{style:#}",
+        inert(&job.namespace),
+        inert(&job.name),
+        job.standing()
+    )];
     lines.extend([&job.verdict].into_iter().chain(&job.sequel).map(|line| inert(line)));
     lines.extend(headline.and_then(fix));
     for finding in job.findings.iter().filter(|finding| !finding.is_in_verdict) {
@@ -68,15 +71,13 @@ fn evidence(job: &Explanation) -> Vec<String> {
     if job.logs.is_empty() {
         return vec![format!("{DIM}No log of {pod} is available: the pod is gone, or printed nothing.{DIM:#}")];
     }
-    let who = culprit.rank.map_or(pod.clone(), |rank| format!("rank {rank}, in {pod}"));
+    let who = inert(&job.culprit_name().unwrap_or_default());
     let lines = job.logs.iter().map(|line| format!("  {}", inert(line)));
     [format!("{BOLD}Last lines of {who}{BOLD:#}")].into_iter().chain(lines).collect()
 }
 
 fn stacks(job: &Explanation) -> Vec<String> {
-    let hang = job.findings.iter().find(|finding| !finding.stacks.is_empty() && finding.is_in_verdict);
-    let Some(hang) = hang else { return Vec::new() };
-    let (stacks, is_whole) = stack_screen::abridged(&hang.stacks);
+    let (stacks, is_whole) = stack_screen::abridged(job.stacks());
     let mut lines = stack_screen::draw(&stacks);
     lines.extend((!is_whole).then(|| format!("{DIM}… in full: kubectl traintrace stacks {}{DIM:#}", job.name)));
     lines
@@ -92,18 +93,10 @@ fn recoveries(job: &Explanation) -> Vec<String> {
 }
 
 fn time(job: &Explanation) -> Vec<String> {
-    let phases = job.totals.all_phases().map(|(phase, seconds)| (phase.replace("lost", "lost to restarts"), seconds));
-    let mut lines = vec![row("Time", &shares(phases.collect()))];
-    if let Some(pod) = job.last_pod.as_ref().filter(|_| job.totals.pods > 1) {
-        let held = if job.idle_gpu_seconds > 0.0 {
-            format!("; the others held {:.0} GPU-seconds waiting", job.idle_gpu_seconds)
-        } else {
-            String::new()
-        };
-        lines.push(row("", &format!("last pod to start: {}{held}", inert(pod))));
-    }
+    let mut lines = vec![row("Time", &shares(&job.phases()))];
+    lines.extend(job.last_to_start().map(|last| row("", &inert(&last))));
     if let Some(split) = job.training.filter(|split| split.total() > 0.0) {
-        lines.push(row("Training", &shares(split.parts().map(|(part, seconds)| (part.into(), seconds)).into())));
+        lines.push(row("Training", &shares(&split.parts())));
     }
     if let Some(goodput) = job.goodput {
         let share = 100.0 * goodput;
@@ -112,10 +105,10 @@ fn time(job: &Explanation) -> Vec<String> {
     lines
 }
 
-fn shares(parts: Vec<(String, f64)>) -> String {
+fn shares(parts: &[(&str, f64)]) -> String {
     let total: f64 = parts.iter().map(|(_, seconds)| seconds).sum();
     let share =
-        |(name, seconds): &(String, f64)| format!("{name} {} ({:.0}%)", duration(*seconds), 100.0 * seconds / total);
+        |(name, seconds): &(&str, f64)| format!("{name} {} ({:.0}%)", duration(*seconds), 100.0 * seconds / total);
     Vec::from_iter(parts.iter().filter(|(_, seconds)| *seconds > 0.0).map(share)).join(", ")
 }
 

@@ -26,12 +26,8 @@ pub(super) fn abridged(stacks: &[Stack]) -> (Vec<Stack>, bool) {
 /// Each stack under its ranks, the innermost frame first. The user's own frames are marked, in a pipe too.
 pub(super) fn draw(stacks: &[Stack]) -> Vec<String> {
     let drawn = stacks.iter().map(|stack| {
-        let who = match stack.count {
-            1 => format!("Rank {}", inert(&stack.ranks)),
-            count => format!("Ranks {} ({count})", inert(&stack.ranks)),
-        };
         let doing = if stack.doing.is_empty() { String::new() } else { format!(": {}", inert(&stack.doing)) };
-        let mut lines = vec![format!("{BOLD}{who}{BOLD:#}{doing}")];
+        let mut lines = vec![format!("{BOLD}{}{BOLD:#}{doing}", who(stack))];
         lines.extend(stack.frames.iter().map(frame));
         if stack.frames.is_empty() {
             lines.push(format!("    {DIM}no stack could be taken{DIM:#}"));
@@ -43,6 +39,13 @@ pub(super) fn draw(stacks: &[Stack]) -> Vec<String> {
         lines
     });
     Vec::from_iter(drawn).join(&String::new())
+}
+
+pub(super) fn who(stack: &Stack) -> String {
+    match stack.count {
+        1 => format!("Rank {}", inert(&stack.ranks)),
+        count => format!("Ranks {} ({count})", inert(&stack.ranks)),
+    }
 }
 
 fn frame(frame: &Frame) -> String {

@@ -7,7 +7,7 @@ use super::{text::duration, verdict};
 use crate::api::{
     finding::Finding,
     record::{Record, State},
-    recovery::Recovery,
+    recovery::{Decision, Recovery},
     stack::Stack,
     wording::capitalised,
 };
@@ -79,6 +79,12 @@ pub(super) struct ToldRecovery {
     pub message: String,
 }
 
+impl ToldRecovery {
+    pub fn is_restart(&self) -> bool {
+        self.decision.parse().is_ok_and(Decision::is_restart)
+    }
+}
+
 impl From<&Recovery> for ToldRecovery {
     fn from(recovery: &Recovery) -> Self {
         let next_step = recovery.steps_lost.and(recovery.until);
@@ -137,16 +143,21 @@ impl ToldProgress {
     }
 
     pub fn full(&self) -> String {
-        match self.step_seconds {
-            Some(seconds) if seconds < 1.0 => format!("{}; {} ms a step", self.brief(), significant(seconds * 1e3)),
-            Some(seconds) => format!("{}; {} s a step", self.brief(), significant(seconds)),
-            None => self.brief(),
-        }
+        self.brief() + &self.step_time().map(|time| format!("; {time} a step")).unwrap_or_default()
+    }
+
+    pub fn step_time(&self) -> Option<String> {
+        let seconds = self.step_seconds?;
+        Some(if seconds < 1.0 {
+            format!("{} ms", significant(seconds * 1e3))
+        } else {
+            format!("{} s", significant(seconds))
+        })
     }
 }
 
 /// To four significant digits.
-fn significant(value: f64) -> String {
+pub(super) fn significant(value: f64) -> String {
     let rounded: f64 = format!("{value:.3e}").parse().unwrap_or(value);
     if rounded == 0.0 || (1e-4..1e6).contains(&rounded.abs()) { rounded.to_string() } else { format!("{rounded:e}") }
 }
