@@ -5,13 +5,14 @@ import inspect
 import os
 import shutil
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from hashlib import file_digest, sha256
 from pathlib import Path
 
+from harness import image_archive
 from harness.jaeger_build import JAEGER_VERSION, jaeger_binary, jaeger_ui
-from harness.process import Arg, run, succeeds
+from harness.process import run
 from harness.tools import ROOT, binaries, cached, conda_prefix, debian_packages, say
 
 ROOTFS = ROOT / "packaging/rootfs"
@@ -48,23 +49,28 @@ class Image:
 
 
 @functools.cache
-def operator() -> Image:
+def operator(binary: Path | None = None, alias: str = "") -> Image:
     """The Dockerfile's last stage around a binary built on this machine."""
-    binary = binaries() / "traintrace"
+    binary = binary or binaries() / "traintrace"
     with binary.open("rb") as file:
         digest = file_digest(file, "sha256")
-    digest.update((ROOT / "Dockerfile").read_bytes() + ROOTFS.read_bytes())
+    digest.update((ROOT / "Dockerfile").read_bytes() + ROOTFS.read_bytes() + alias.encode())
 
-    def prepare(work: Path) -> list[Arg]:
+    def write(image: Image, work: Path) -> None:
+        debian_packages({"buildah": "buildah"})
         run(ROOTFS, work / "rootfs", binary)
-        return ["--build-context", f"rootfs={work / 'rootfs'}", ROOT]
+        storage = (f"--root={work}/root", f"--runroot={work}/run", "--storage-driver=vfs")
+        output = f"--tag=docker-archive:{image.archive}:{image.name}"
+        options = ("--isolation=chroot", "--pull-never", f"--build-context=rootfs={work}/rootfs")
+        run("buildah", *storage, "build", *options, output, ROOT, env={"TMPDIR": str(work)})
 
-    return _build("traintrace", digest.hexdigest(), prepare)
+    return _build("traintrace", digest.hexdigest(), write, alias)
 
 
 def busybox() -> Image:
     """Under the name that the examples use. It is also the pod sandbox, which is why it sleeps."""
-    return _from_scratch("busybox", _add_shell, 'CMD ["sleep", "2147483647"]', alias=BUSYBOX)
+    config = {"Env": ["PATH=/usr/bin"], "Cmd": ["sleep", "2147483647"]}
+    return _from_scratch("busybox", _add_shell, config, alias=BUSYBOX)
 
 
 def jaeger() -> Image:
@@ -73,8 +79,9 @@ def jaeger() -> Image:
         shutil.copy(jaeger_binary(), root / "jaeger")
         shutil.copytree(jaeger_ui(), root / "ui")
 
-    entrypoint = 'ENTRYPOINT ["/jaeger", "--set=extensions.jaeger_query.ui.assets_path=/ui"]'
-    return _from_scratch("jaeger", fill, entrypoint, f"LABEL version={JAEGER_VERSION}")
+    entrypoint = ["/jaeger", "--set=extensions.jaeger_query.ui.assets_path=/ui"]
+    config = {"Entrypoint": entrypoint, "Labels": {"version": JAEGER_VERSION}}
+    return _from_scratch("jaeger", fill, config)
 
 
 def torch() -> Image:
@@ -112,16 +119,14 @@ def oldest_python() -> Image:
         inside = root / prefix.relative_to("/")
         unneeded = shutil.ignore_patterns("include", "share", "*.a")
         shutil.copytree(prefix, inside, symlinks=True, ignore=unneeded, copy_function=os.link)
-        trusted = ("-qq", "-f", "--invalidation-mode=unchecked-hash", "-xsite-packages")
-        succeeds(prefix / "bin/python", "-m", "compileall", *trusted, inside / "lib/python3.8")
         for directory in ("app", "rescue", "workspace"):
             (root / directory).mkdir()
         shutil.copy(shutil.which("busybox") or "busybox", root / "rescue/sh")
         (root / "app/sitecustomize.py").write_text("import sys\nsys.customized_by = 'the image'\n")
         (root / "app/model.py").write_text("")
 
-    variables = f"ENV PATH={prefix}/bin PYTHONPATH=/app"
-    return _from_scratch("oldest-python", fill, variables, "WORKDIR /workspace")
+    variables = [f"PATH={prefix}/bin", "PYTHONPATH=/app"]
+    return _from_scratch("oldest-python", fill, {"Env": variables, "WorkingDir": "/workspace"})
 
 
 def _python(name: str, packages: tuple[str, ...]) -> Image:
@@ -136,10 +141,6 @@ def _python(name: str, packages: tuple[str, ...]) -> Image:
         inside = root / prefix.relative_to("/")
         headers = shutil.ignore_patterns("include", "*.a")
         shutil.copytree(prefix, inside, symlinks=True, ignore=headers, copy_function=os.link)
-        # A layer rounds file times, which would have every pod compile its imports afresh.
-        # Some test data does not compile, so the outcome is not checked.
-        trusted = ("-qq", "-f", "-j0", "--invalidation-mode=unchecked-hash", "-s", root, "-p/")
-        succeeds(prefix / "bin/python", "-m", "compileall", *trusted, inside / "lib/python3.12")
         # An SSH session starts with the system's PATH, not the image's.
         for program in (prefix / "bin").iterdir():
             if not (root / "usr/bin" / program.name).is_symlink():
@@ -150,7 +151,8 @@ def _python(name: str, packages: tuple[str, ...]) -> Image:
             (root / writable).mkdir(parents=True, exist_ok=True)
             (root / writable).chmod(0o1777)
 
-    return _from_scratch(name, fill, f"ENV PATH={prefix}/bin:/usr/bin", "WORKDIR /workspace")
+    config = {"Env": [f"PATH={prefix}/bin:/usr/bin"], "WorkingDir": "/workspace"}
+    return _from_scratch(name, fill, config)
 
 
 def _add_shell(root: Path) -> None:
@@ -163,19 +165,18 @@ def _add_shell(root: Path) -> None:
 
 
 def _from_scratch(
-    name: str, fill: Callable[[Path], None], *instructions: str, alias: str = ""
+    name: str, fill: Callable[[Path], None], config: Mapping[str, object], alias: str = ""
 ) -> Image:
-    def prepare(work: Path) -> list[Arg]:
+    def write(image: Image, work: Path) -> None:
         fill(work / "rootfs")
-        (work / "Dockerfile").write_text("\n".join(["FROM scratch", "COPY . /", *instructions]))
-        return ["--file", work / "Dockerfile", work / "rootfs"]
+        image_archive.write(image.archive, image.name, work / "rootfs", config)
 
-    recipe = [*map(inspect.getsource, (fill, _add_shell)), ROOTFS.read_text(), *instructions]
-    return _build(name, sha256("".join(recipe).encode()).hexdigest(), prepare, alias)
+    recipe = [*map(inspect.getsource, (fill, _add_shell)), ROOTFS.read_text(), str(config)]
+    return _build(name, sha256("".join(recipe).encode()).hexdigest(), write, alias)
 
 
-def _build(name: str, digest: str, prepare: Callable[[Path], list[Arg]], alias: str = "") -> Image:
-    """`prepare` fills a scratch directory, and returns the arguments of `buildah build`.
+def _build(name: str, digest: str, write: Callable[[Image, Path], None], alias: str = "") -> Image:
+    """`write` makes the image's archive, and is given a scratch directory for that.
 
     The tag is a digest of the inputs, so a change rebuilds the image and rolls its pods.
     """
@@ -183,16 +184,11 @@ def _build(name: str, digest: str, prepare: Callable[[Path], list[Arg]], alias: 
     reference = alias or f"localhost/{name}:{tag}"
 
     def build(directory: Path) -> None:
-        debian_packages({"buildah": "buildah"})
         say(f"Building the image {reference}")
-        for stale in directory.parent.glob(f"image-{name}-*"):
+        for stale in directory.parent.glob(f"archive-{name}-*"):
             shutil.rmtree(stale)
         directory.mkdir()
         with tempfile.TemporaryDirectory(dir=directory) as scratch:
-            work = Path(scratch)
-            storage = (f"--root={work}/root", f"--runroot={work}/run", "--storage-driver=vfs")
-            output = f"--tag=docker-archive:{directory}/image.tar:{reference}"
-            options = ("--isolation=chroot", "--pull-never", output)
-            run("buildah", *storage, "build", *options, *prepare(work), env={"TMPDIR": scratch})
+            write(Image(reference, directory / "image.tar"), Path(scratch))
 
-    return Image(reference, cached(f"image-{name}-{tag}", build) / "image.tar")
+    return Image(reference, cached(f"archive-{name}-{tag}", build) / "image.tar")
