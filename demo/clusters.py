@@ -5,10 +5,13 @@ import os
 import shutil
 import sys
 from abc import ABC, abstractmethod
+from concurrent.futures import as_completed
 from dataclasses import dataclass
+from functools import partial
 from hashlib import sha256
 from pathlib import Path
 
+from demo.progress import Progress
 from harness import images, node
 from harness.process import SetupError, run, succeeds
 from harness.release import Release
@@ -37,7 +40,7 @@ class Cluster(ABC):
         self.release = Release(self.kubeconfig, NAMESPACE, STATE)
 
     @abstractmethod
-    def up(self) -> Images:
+    def up(self, progress: Progress) -> Images:
         """Leaves `kubeconfig` pointing at a cluster that can run these images."""
 
     @abstractmethod
@@ -45,7 +48,7 @@ class Cluster(ABC):
 
     def programs(self) -> list[Path]:
         """The directories to put on PATH for looking around."""
-        return [tool("kubectl").parent]
+        return [tool("kubectl").parent, binaries()]
 
     def _adopt(self, kubeconfig: str) -> None:
         """Keeps a private copy, so that `make down` cannot reach any other cluster."""
@@ -62,38 +65,50 @@ class OwnNode(Cluster):
         super().__init__()
         self._node = node.Node(STATE / "node")
 
-    def up(self) -> Images:
+    def up(self, progress: Progress) -> Images:
         if reason := node.obstacle():
             raise SetupError(f"{reason}: use sudo, start Docker for kind, or set CLUSTER=current")
-        wanted = images.operator(), images.torch(), images.jaeger()
-        if self._node.running:
-            self._node.load(*wanted)
-        else:
-            say("Starting the node")
-            self._node.start(*wanted)
+        builds = [
+            progress.start("The operator's image", images.operator),
+            progress.start("PyTorch's image", images.torch),
+            progress.start("Jaeger's image", images.jaeger),
+        ]
+        with progress.step("Starting Kubernetes"):
+            if not self._node.running:
+                self._node.start()
+        for build in as_completed(builds):
+            with progress.step(f"Loading {build.result().name}"):
+                self._node.load(build.result())
         self._adopt(self._node.kubeconfig.read_text())
-        return Images(*(image.name for image in wanted))
+        return Images(*(build.result().name for build in builds))
 
     def down(self) -> None:
         self._node.remove()
-
-    def programs(self) -> list[Path]:
-        return [*super().programs(), binaries()]
 
 
 class Kind(Cluster):
     name = "kind"
     description = f"a kind cluster named {NAMESPACE}"
 
-    def up(self) -> Images:
+    def up(self, progress: Progress) -> Images:
         if not docker_answers():
             raise SetupError("kind needs a Docker engine, and `docker info` reaches none")
-        if NAMESPACE not in run(tool("kind"), "get", "clusters").split():
-            say("Creating the cluster")
-            self._kind("create", "cluster", f"--kubeconfig={self.kubeconfig}", "--wait=5m")
+        operator, torch = (
+            progress.start(
+                "The operator's image", partial(self._build, "traintrace", "Dockerfile")
+            ),
+            progress.start(
+                "PyTorch's image", partial(self._build, "torch", "demo/torch.Dockerfile")
+            ),
+        )
+        with progress.step("Starting Kubernetes"):
+            if NAMESPACE not in run(tool("kind"), "get", "clusters").split():
+                self._kind("create", "cluster", f"--kubeconfig={self.kubeconfig}", "--wait=5m")
         self._adopt(self._kind("get", "kubeconfig"))
-        operator = self._build("traintrace", ROOT / "Dockerfile")
-        return Images(operator, self._build("torch", ROOT / "demo/torch.Dockerfile"), None)
+        for build in as_completed([operator, torch]):
+            with progress.step(f"Loading {build.result()}"):
+                self._kind("load", "docker-image", build.result())
+        return Images(operator.result(), torch.result(), None)
 
     def down(self) -> None:
         if not self.kubeconfig.exists():
@@ -106,13 +121,12 @@ class Kind(Cluster):
     def _kind(self, *args: str) -> str:
         return run(tool("kind"), *args, f"--name={NAMESPACE}")
 
-    def _build(self, name: str, dockerfile: Path) -> str:
-        say(f"Building the {name} image, which takes several minutes the first time")
-        built = run("docker", "build", "--quiet", "--file", dockerfile, ROOT).strip()
+    @staticmethod
+    def _build(name: str, dockerfile: str) -> str:
+        built = run("docker", "build", "--quiet", "--file", ROOT / dockerfile, ROOT).strip()
         # A tag that follows the content makes the pods roll when it changes.
         reference = f"{NAMESPACE}/{name}:{sha256(built.encode()).hexdigest()[:12]}"
         run("docker", "tag", built, reference)
-        self._kind("load", "docker-image", reference)
         return reference
 
 
@@ -120,7 +134,7 @@ class Current(Cluster):
     name = "current"
     description = "the cluster of your current kube context"
 
-    def up(self) -> Images:
+    def up(self, progress: Progress) -> Images:
         operator = os.environ.get("IMG")
         if not operator:
             raise SetupError(
@@ -134,7 +148,7 @@ class Current(Cluster):
                 raise SetupError(f"the demo is still up on {earlier!r}: run `make down` first")
         else:
             self._refuse_if_taken()
-            if sys.stdin.isatty() and input("Go on? [y/N] ").strip().lower() != "y":
+            if sys.stdin.isatty() and progress.ask("Go on? [y/N] ").strip().lower() != "y":
                 raise SetupError("nothing was changed")
         self._adopt(config)
         return Images(operator, os.environ.get("TORCH_IMG"), os.environ.get("JAEGER_IMG"))

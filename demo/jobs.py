@@ -1,47 +1,43 @@
-"""The demo's two training jobs. Each returns the ID of its trace."""
+"""The demo's three jobs, which are the files in examples/, and how each is submitted."""
 
 import json
 import re
 import sys
-from typing import Any
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
 
-import yaml
 from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
 from opentelemetry.propagate import inject
 from opentelemetry.sdk.resources import Resource
 from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.sdk.trace.export import SimpleSpanProcessor
 
-from harness.kube import condition
-from harness.process import SetupError, run
+from harness.kube import load_all
+from harness.operator import clean_env
+from harness.process import Daemon, SetupError
 from harness.release import Release
-from harness.tools import ROOT, say
-from harness.wait import until
+from harness.tools import ROOT
 
 EXAMPLES = ROOT / "examples"
-PATIENCE_SECONDS = 1200  # A real cluster may first have to pull several gigabytes.
+SUBMITTED = re.compile(r"TrainJob (\S+) is submitted")
 
 
-def with_kubectl(release: Release, otlp_endpoint: str) -> str:
-    """Applies the manifest from inside a span of our own, as a CI pipeline would."""
-    job = yaml.safe_load((EXAMPLES / "pytorch-ddp.yaml").read_text())
-    name = job["metadata"]["name"]
-
-    provider = TracerProvider(resource=Resource.create({"service.name": "demo"}))
-    provider.add_span_processor(SimpleSpanProcessor(OTLPSpanExporter(f"{otlp_endpoint}/v1/traces")))
-    with provider.get_tracer("demo").start_as_current_span("kubectl apply"):
-        context: dict[str, str] = {}
-        inject(context)
-        job["metadata"]["annotations"] = {"opentelemetry.io/traceparent": context["traceparent"]}
-        say(release.kubectl("apply", "--filename=-", stdin=json.dumps(job)).strip())
-
-    _follow(release, name)
-    rank_0 = f"jobset.sigs.k8s.io/jobset-name={name},batch.kubernetes.io/job-completion-index=0"
-    say(release.kubectl("logs", f"--selector={rank_0}").strip())
-    return context["traceparent"].split("-")[1]
+@dataclass(frozen=True)
+class Job:
+    label: str
+    how: str
+    ends: str
+    submit: Callable[[Release, str], AbstractContextManager[str]]
+    """Takes the release and its OTLP endpoint, and gives the TrainJob's name."""
 
 
-def with_sdk(release: Release, otlp_endpoint: str) -> str:
+@contextmanager
+def _with_sdk(release: Release, otlp_endpoint: str) -> Iterator[str]:
+    """The script lives as long as its job, as a notebook's cell does."""
     env = {
         "KUBECONFIG": str(release.kubeconfig),
         "KUBEFLOW_SYSTEM_NAMESPACE": release.namespace,
@@ -49,31 +45,53 @@ def with_sdk(release: Release, otlp_endpoint: str) -> str:
         "OTEL_SERVICE_NAME": "notebook",
         "PYTHONPATH": str(ROOT / "python/src"),
     }
-    output = run(sys.executable, EXAMPLES / "sdk_train.py", env=env)
-    say(output.strip())
-    (name,) = re.findall(r"TrainJob (\S+) is complete", output)
-    trace_id: str = _get(release, name)["status"]["traceId"]
-    return trace_id
+    argv = [sys.executable, str(EXAMPLES / "sdk_train.py")]
+    with tempfile.TemporaryDirectory() as scratch:
+        script = Daemon(argv, Path(scratch, "sdk_train.log"), env=clean_env(env))
+        try:
+            yield script.until(lambda: SUBMITTED.search(script.log.read_text()), "its job")[1]
+            if script.process.wait() != 0:
+                raise SetupError(f"examples/sdk_train.py failed:\n{script.log.read_text()}")
+        finally:
+            script.kill()
 
 
-def _follow(release: Release, name: str) -> None:
-    """Reports each change of state until the job completes."""
-    reported = set()
+@contextmanager
+def _with_kubectl(file: str, release: Release, otlp_endpoint: str) -> Iterator[str]:
+    """Applies the manifest from inside a span of our own, as a CI pipeline would."""
+    runtime, job = load_all((EXAMPLES / file).read_text())
+    # The example names the stock image, and this cluster may have a smaller one.
+    shipped = ("clustertrainingruntime/torch-distributed", "--output=jsonpath={..image}")
+    job["spec"]["trainer"]["image"] = release.kubectl("get", *shipped)
 
-    def complete() -> object:
-        job = _get(release, name)
-        if failed := condition(job, "Failed"):
-            raise SetupError(f"TrainJob {name} failed: {failed['message']}")
-        record = job.get("status", {}).get("traintrace", {})
-        news = ": ".join(filter(None, [record.get("state", "Pending"), record.get("message")]))
-        if news not in reported:
-            reported.add(news)
-            say(news)
-        return condition(job, "Complete")
-
-    until(complete, f"TrainJob {name}", PATIENCE_SECONDS)
+    provider = TracerProvider(resource=Resource.create({"service.name": "demo"}))
+    provider.add_span_processor(SimpleSpanProcessor(OTLPSpanExporter(f"{otlp_endpoint}/v1/traces")))
+    with provider.get_tracer("demo").start_as_current_span("kubectl apply"):
+        context: dict[str, str] = {}
+        inject(context)
+        annotations = job["metadata"].setdefault("annotations", {})
+        annotations["opentelemetry.io/traceparent"] = context["traceparent"]
+        release.kubectl("apply", "--filename=-", stdin=json.dumps(runtime) + json.dumps(job))
+    yield job["metadata"]["name"]
 
 
-def _get(release: Release, name: str) -> dict[str, Any]:
-    job: dict[str, Any] = json.loads(release.kubectl("get", "trainjob", name, "--output=json"))
-    return job
+def _applied(label: str, ends: str) -> Job:
+    file = f"{label}.yaml"
+    return Job(label, f"kubectl apply -f examples/{file}", ends, partial(_with_kubectl, file))
+
+
+ALL = {
+    job.label: job
+    for job in (
+        Job("healthy", "python examples/sdk_train.py", "Complete", _with_sdk),
+        _applied("crash", "Failed"),
+        _applied("hang", "Complete"),
+    )
+}
+
+
+def choose(asked: str) -> list[Job]:
+    labels = dict.fromkeys(asked.replace(",", " ").split() or ALL)
+    if unknown := labels.keys() - ALL.keys():
+        raise SetupError(f"JOBS={min(unknown)} is not one of {', '.join(ALL)}")
+    return [ALL[label] for label in labels]

@@ -34,6 +34,7 @@ name = client.train(
     runtime="torch-distributed",
     trainer=CustomTrainer(func=fit_line, num_nodes=2, resources_per_node={"cpu": 0.5}),
 )
+print(f"TrainJob {name} is submitted", flush=True)
 client.wait_for_job_status(name)
 print(*client.get_job_logs(name), sep="\n")
 print(f"TrainJob {name} is complete")

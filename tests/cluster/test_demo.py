@@ -15,7 +15,8 @@ from harness.release import listening
 from harness.tools import CACHE, ROOT, tool
 
 STATE = "test-demo"
-LINK = re.compile(r"Trace from (?:the )?(\w+): +(http://127\.0\.0\.1:\d+)/trace/(\w+)")
+LINK = re.compile(r"(\w+) +trace +(http://127\.0\.0\.1:\d+)/trace/(\w+)")
+SDK = "kubeflow.sdk.trainer."
 
 
 def make(target, succeeds=True, **env):
@@ -40,18 +41,35 @@ def _down_afterwards():
 
 def traces(output):
     """Read again from the links that the demo printed, after it has exited."""
-    return {how: Jaeger(url).trace(trace_id) for how, url, trace_id in LINK.findall(output)}
+    return {job: Jaeger(url).trace(trace_id) for job, url, trace_id in LINK.findall(output)}
 
 
-def assert_both_ranks_trained(trace, *callers):
+def assert_told(output, job, *patterns):
+    """Lines about that job, in that order."""
+    lines = "\n".join(re.findall(rf"^ *\d+:\d\d  {job} +(.*)", output, re.MULTILINE))
+    assert re.search("(?s:.*)".join(patterns), lines), lines
+
+
+def look_around(output, command):
+    """Runs it after the line that the demo offers for that."""
+    return run("bash", "-euc", f"{re.search('export .*', output)[0]}; {command}")
+
+
+def assert_both_ranks_joined(trace, *callers):
     assert len(trace.roots) == 1, trace
-    assert [span for span in trace.spans if span.error] == []
     assert trace.ancestry(trace.named("trainjob.reconcile")[0]) == [*callers, "trainjob.reconcile"]
     for rank in 0, 1:
-        marker = trace.one(f"rank {rank}")
+        marker = trace.named(f"rank {rank}")[0]
         assert trace.ancestry(marker) == [*callers, "trainjob.launch", f"rank {rank}"]
         assert marker.resource["k8s.pod.name"] == trace.one(f"pod node-{rank}")["k8s.pod.name"]
-        (life,) = (span for span in trace.children(marker) if span.name == "rank.run")
+
+
+def assert_both_ranks_trained(trace):
+    assert_both_ranks_joined(trace, f"{SDK}train", f"{SDK}create_trainjob")
+    assert trace.has(f"{SDK}get_runtime", f"{SDK}poll_status")
+    assert [span for span in trace.spans if span.error] == []
+    for rank in 0, 1:
+        (life,) = (s for s in trace.children(trace.one(f"rank {rank}")) if s.name == "rank.run")
         assert life["traintrace.step.count"] > 100
 
 
@@ -72,20 +90,31 @@ def test_on_its_own_node_twice_and_then_gone():
     before = host_state()
     output = make("demo", CLUSTER="node")
 
-    for unit in "epoch", "step":
-        first, *_, last = map(float, re.findall(rf"{unit} \d+ loss (\S+)", output))
-        assert last < first / 2
-    first_run = traces(output)
-    assert_both_ranks_trained(first_run["kubectl"], "kubectl apply")
-    sdk = "kubeflow.sdk.trainer."
-    assert_both_ranks_trained(first_run["SDK"], f"{sdk}train", f"{sdk}create_trainjob")
-    assert first_run["SDK"].has(f"{sdk}get_runtime", f"{sdk}poll_status")
-    assert output.count("─ rank 1 ") == 2
+    assert_told(output, "healthy", "Complete in ")
+    assert_told(output, "crash", r"Failed: rank 1 raised IndexError: Target 7 .* at train\.py:14,")
+    assert_told(
+        output,
+        "hang",
+        r"No progress for .*: rank 1 is in load_batch, at train\.py:15\. Rank 0 waits for it",
+        "Restarting in place",
+        "Complete in .*, after 1 restart",
+    )
 
-    output = make("demo")
-    again = traces(output)["kubectl"]
-    assert again.trace_id != first_run["kubectl"].trace_id
-    assert_both_ranks_trained(again, "kubectl apply")
+    first_run = traces(output)
+    assert_both_ranks_trained(first_run["healthy"])
+    for job, finding in ("crash", "Exception"), ("hang", "NoProgress"):
+        assert_both_ranks_joined(first_run[job], "kubectl apply")
+        assert first_run[job].has(f"trainjob.finding {finding}")
+    healthy = first_run["healthy"].one("trainjob")["kubeflow.trainjob.name"]
+    log = look_around(output, f"kubectl traintrace logs {healthy} --rank=0")
+    first, *_, last = map(float, re.findall(r"step \d+ loss (\S+)", log))
+    assert last < first / 2
+
+    output = make("demo", JOBS="healthy")
+    (again,) = traces(output).values()
+    assert again.trace_id != first_run["healthy"].trace_id
+    assert_both_ranks_trained(again)
+    assert len(look_around(output, "kubectl get trainjobs --output=name").split()) == 1
 
     assert processes_using(CACHE / STATE)
     make("down")
@@ -95,10 +124,16 @@ def test_on_its_own_node_twice_and_then_gone():
     assert host_state() == before
 
 
+def test_an_unknown_job_is_refused_before_anything_starts():
+    assert "JOBS=hung is not one of healthy, crash, hang" in make("demo", False, JOBS="crash,hung")
+    assert not (CACHE / STATE).exists()
+
+
 @pytest.fixture
 def current(node):
     return {
         "CLUSTER": "current",
+        "JOBS": "healthy",
         "KUBECONFIG": str(node.kubeconfig),
         "IMG": images.operator().name,
         "TORCH_IMG": images.torch().name,
@@ -118,7 +153,7 @@ def test_on_the_current_context_it_removes_only_what_it_made(node, current):
 
     output = make("demo", **current)
     assert "The context is 'local'" in output
-    assert_both_ranks_trained(traces(output)["kubectl"], "kubectl apply")
+    assert_both_ranks_trained(traces(output)["healthy"])
     assert "run `make down` first" in make("demo", succeeds=False)
 
     theirs.create(workload.runtime(name="mine"))

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from harness.jaeger import Jaeger
 from harness.process import Arg, Detached, free_port, run
-from harness.tools import ROOT, tool
+from harness.tools import ROOT, binaries, tool
 from harness.wait import until
 
 CHART = ROOT / "charts/traintrace"
@@ -39,10 +39,17 @@ class Release:
         where = (f"--kubeconfig={self.kubeconfig}", f"--namespace={self.namespace}")
         return run(tool("helm"), *where, *args)
 
-    def install(self, values: Mapping[str, object], *flags: Arg) -> None:
+    def plugin(self, *args: Arg) -> str:
+        return run(*self.plugin_command(*args))
+
+    def plugin_command(self, *args: Arg) -> list[Arg]:
+        where = (f"--kubeconfig={self.kubeconfig}", f"--namespace={self.namespace}")
+        return [binaries() / "kubectl-traintrace", *args, *where]
+
+    def install(self, values: Mapping[str, object], *flags: Arg, chart: Path = CHART) -> None:
         """Installs or upgrades, and waits. The keys are dotted paths, as for --set."""
         settings = [f"--set-json={key}={json.dumps(value)}" for key, value in values.items()]
-        upgrade = ("upgrade", NAME, CHART, "--install", "--create-namespace", "--reset-values")
+        upgrade = ("upgrade", NAME, chart, "--install", "--create-namespace", "--reset-values")
         self.helm(*upgrade, "--wait", "--timeout=10m", *flags, *settings)
 
     def uninstall(self) -> None:

@@ -42,7 +42,9 @@ CONDA_PACKAGES = {
 
 
 def say(message: str) -> None:
-    print(message, file=sys.stderr, flush=True)
+    """On a terminal it first erases the line, which may show the demo's progress."""
+    erase = "\r\x1b[K" if sys.stderr.isatty() else ""
+    print(f"{erase}{message}\n", end="", file=sys.stderr, flush=True)
 
 
 def require(program: str, remedy: str) -> Path:
