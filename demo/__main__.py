@@ -23,12 +23,15 @@ def up(progress: Progress) -> None:
     cluster = clusters.choose(os.environ.get("CLUSTER", ""))
     progress.tell(f"Using {cluster.description}")
     jaeger, otlp_endpoint = set_up(cluster, progress)
+    pages = cluster.page.serve()
+    progress.tell(f"Watch the jobs at {pages.jobs}")
     ended = train(chosen, cluster.release, otlp_endpoint, progress)
     for verdicts in ended.values():
         jaeger.wait(verdicts.latest["traceId"], has_both_ranks)
 
     say("")
     for job, verdicts in ended.items():
+        print(f"{job.label:<9}page   {pages.job(verdicts.name)}")
         print(f"{job.label:<9}trace  {jaeger.link(verdicts.latest['traceId'])}")
     path = os.pathsep.join(map(str, cluster.programs()))
     print(f"\nTo look around:    export KUBECONFIG={cluster.kubeconfig} PATH={path}:$PATH")

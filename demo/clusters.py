@@ -11,6 +11,7 @@ from functools import partial
 from hashlib import sha256
 from pathlib import Path
 
+from demo.page import Page
 from demo.progress import Progress
 from harness import images, node
 from harness.process import SetupError, run, succeeds
@@ -38,6 +39,7 @@ class Cluster(ABC):
     def __init__(self) -> None:
         self.kubeconfig = STATE / "kubeconfig"
         self.release = Release(self.kubeconfig, NAMESPACE, STATE)
+        self.page = Page(self.release, STATE)
 
     @abstractmethod
     def up(self, progress: Progress) -> Images:
@@ -206,6 +208,7 @@ def choose(asked: str) -> Cluster:
 
 
 def remove(cluster: Cluster) -> None:
+    cluster.page.stop()
     cluster.release.disconnect()
     cluster.down()
     shutil.rmtree(STATE)

@@ -16,7 +16,7 @@ DURATION = re.compile(r"<?(\d[\d.]* ?[hms])+\b")
 class Verdicts:
     def __init__(self, release: Release, name: str) -> None:
         self.latest: dict[str, Any] = {}
-        self._release, self._name = release, name
+        self.name, self._release = name, release
         self._told: set[str] = set()
         self._recoveries: dict[str, str] = {}
         self._deadline = time.monotonic() + PATIENCE_SECONDS
@@ -27,9 +27,9 @@ class Verdicts:
 
     def news(self) -> Iterator[str]:
         """A line that differs from an earlier one only in its durations is not news."""
-        self.latest = json.loads(self._release.plugin("explain", self._name, "--output=json"))
+        self.latest = json.loads(self._release.plugin("explain", self.name, "--output=json"))
         if time.monotonic() > self._deadline and not self.is_final:
-            raise SetupError(f"gave up on TrainJob {self._name}: {self.latest['verdict']}")
+            raise SetupError(f"gave up on TrainJob {self.name}: {self.latest['verdict']}")
         for recovery in self.latest.get("recoveries") or []:
             # Its message grows by a sentence when the job takes its next step.
             told = self._recoveries.get(recovery["time"], "")

@@ -4,8 +4,10 @@ import os
 import re
 import subprocess
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import pytest
+import requests
 
 from harness import images, workload
 from harness.jaeger import Jaeger
@@ -16,6 +18,7 @@ from harness.tools import CACHE, ROOT, tool
 
 STATE = "test-demo"
 LINK = re.compile(r"(\w+) +trace +(http://127\.0\.0\.1:\d+)/trace/(\w+)")
+PAGE = re.compile(r"(\w+) +page +(http://127\.0\.0\.1:\d+/\S+)")
 SDK = "kubeflow.sdk.trainer."
 
 
@@ -100,6 +103,10 @@ def test_on_its_own_node_twice_and_then_gone():
         "Complete in .*, after 1 restart",
     )
 
+    pages = dict(PAGE.findall(output))
+    for job, words in {"healthy": "Complete in", "crash": "Target 7", "hang": "load_batch"}.items():
+        assert words in requests.get(pages[job], timeout=60).text
+
     first_run = traces(output)
     assert_both_ranks_trained(first_run["healthy"])
     for job, finding in ("crash", "Exception"), ("hang", "NoProgress"):
@@ -121,6 +128,7 @@ def test_on_its_own_node_twice_and_then_gone():
     assert processes_using(CACHE / STATE) == []
     assert not (CACHE / STATE).exists()
     assert not listening(int(LINK.search(output)[2].rpartition(":")[2]))
+    assert not listening(urlsplit(PAGE.search(output)[2]).port)
     assert host_state() == before
 
 
