@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 from contextlib import suppress
 
@@ -9,9 +10,9 @@ from kubeflow.trainer import KubernetesBackendConfig, TrainerClient
 
 from harness import images, workload
 from harness.kube import Kube, condition, load_all
-from harness.process import SetupError
+from harness.process import SetupError, run
 from harness.release import Release, image_values
-from harness.tools import ROOT, binaries
+from harness.tools import ROOT, binaries, tool
 from harness.wait import until
 
 SYSTEM = "kubeflow-system"
@@ -76,6 +77,14 @@ class Installation:
             text=True,
             timeout=180,
         )
+
+    def shell_env(self, home, *programs):
+        """That of a user who works in our namespace, with kubectl and these directories on PATH."""
+        kubeconfig = shutil.copy(self.node.kubeconfig, home / "kubeconfig")
+        path = os.pathsep.join(map(str, [*programs, tool("kubectl").parent, os.defpath]))
+        env = {"HOME": str(home), "KUBECONFIG": str(kubeconfig), "PATH": path}
+        run("kubectl", "config", "set-context", "--current", "--namespace", self.namespace, env=env)
+        return env
 
     def explain(self, name):
         done = self.plugin("explain", name, "--output=json")
