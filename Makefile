@@ -12,24 +12,32 @@ FUZZ_SECONDS ?= 300
 
 VENV := $(TRAINTRACE_CACHE)/venv
 PYTHON := PYTHONPATH=$(CURDIR)/tests $(VENV)/bin/python
-PYTEST := $(VENV)/bin/pytest $(PYTEST_ARGS)
+# Tests run cargo and make, which cannot reach the job server that MAKEFLAGS names.
+PYTEST := MAKEFLAGS= $(VENV)/bin/pytest $(PYTEST_ARGS)
 # The path of a pinned tool, which is installed on first use.
 tool = "$$($(PYTHON) -m harness.tools $(1))"
 
-.NOTPARALLEL:
-.PHONY: help demo down test lint test-unit test-api test-cluster test-frameworks test-trainers test-kueue test-upstream \
-  test-upgrade chaos fuzz drills drills-stock bench bench-watching generate image push archive dist venv cargo
+# These spend much of their time waiting, so `make test` runs two at once. The longest go first.
+SUITES := test-cluster test-api test-python test-browser $(if $(UPSTREAM_DIR),test-upstream)
+# The API server and Helm are Go programs. This saves them a quarter of their CPU time, for some memory.
+test-api test-browser test-cluster test-upstream: export GOGC := 200
+
+.PHONY: help demo down test lint test-unit test-crate test-python test-api test-browser test-cluster test-frameworks \
+  test-trainers test-kueue test-upstream test-installed test-upgrade chaos fuzz drills drills-stock bench bench-watching \
+  generate image push archive dist venv cargo
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "%-16s %s\n", $$1, $$2 }' Makefile
 
-demo: venv ## Train two jobs on a real cluster and show their traces (CLUSTER=node|kind|current)
+demo: venv ## A healthy job, a crash and a hang, explained on a real cluster (CLUSTER=node|kind|current)
 	@$(PYTHON) -m demo up
 
 down: venv ## Remove all that the demo made
 	@$(PYTHON) -m demo down
 
-test: lint test-unit test-api test-cluster ## The four targets below
+test: lint test-crate ## lint, test-unit, test-api, test-browser and test-cluster; test-upstream too if UPSTREAM_DIR is set
+	@echo 'Running $(strip $(SUITES)), two at a time. Each prints its output when it ends.'
+	@$(MAKE) --jobs=2 --output-sync=recurse --no-print-directory $(SUITES)
 
 lint: venv cargo ## Formatting, lints, types, workflows, and generated files
 	cargo fmt --check
@@ -44,19 +52,29 @@ lint: venv cargo ## Formatting, lints, types, workflows, and generated files
 	@diff -ru crds $(TRAINTRACE_CACHE)/crds || { echo 'error: crds/ is stale: run make generate'; false; }
 	HELM=$(call tool,helm) $(PYTHON) deploy/generate --check
 
-test-unit: cargo ## The tests of the crate and of the Python package
+test-unit: test-crate test-python ## The tests of the crate and of the Python package
+
+test-crate: cargo
 	cargo test --locked
+
+test-python:
 	$(MAKE) -C python test
 
 test-api: venv ## The binaries and the chart against a real API server
-	$(PYTEST) --numprocesses=2 --dist=loadfile tests/chart tests/api tests/fleet
+	$(PYTEST) --numprocesses=3 --dist=loadfile --no-loadscope-reorder tests/chart tests/fleet tests/api
 	$(PYTEST) tests/chaos
 
+test-browser: venv ## The page, in a headless Chromium
+	$(PYTEST) tests/browser
+
 test-cluster: venv ## Real pods, through Helm and Jaeger (needs root)
-	$(PYTEST) tests/cluster -m 'not frameworks'
+	$(PYTEST) tests/cluster -m 'not frameworks and not installed'
 
 test-frameworks: venv ## Two-pod runs of OpenMPI, JAX and XGBoost (needs root)
 	$(PYTEST) tests/cluster -m frameworks
+
+test-installed: venv cargo ## The last commit, installed from make dist and from a git URL, names a hang (needs root)
+	$(PYTEST) tests/cluster -m installed
 
 test-trainers: ## What ranks report of Hugging Face, Lightning, DeepSpeed and JAX (downloads distilgpt2)
 	$(MAKE) -C python test-trainers
