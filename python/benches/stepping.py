@@ -1,4 +1,4 @@
-"""The program that `steps.py` measures: two DDP ranks, whose hooks change from step to step.
+"""The program that `steps.py` measures: two DDP ranks, whose hooks change every few steps.
 
 Steps of one process are compared, because two runs differ by more than the hooks cost.
 """
@@ -8,7 +8,7 @@ import operator
 import os
 import time
 from pathlib import Path
-from statistics import median
+from statistics import mean, median
 from typing import Any, NamedTuple
 
 import torch
@@ -25,6 +25,8 @@ WRAPPED = (
 )
 REGISTRIES = (optimizers._global_optimizer_pre_hooks, optimizers._global_optimizer_post_hooks)
 QUEUE_CALLBACK = torch.autograd.Variable._execution_engine.queue_callback
+# The steps that each set of hooks has in turn, and how many of them it takes to warm the caches.
+TURN, SETTLING = 4, 1
 # Freeing a model just after its backward pass can deadlock with gloo's thread.
 models: list[Any] = []
 
@@ -80,7 +82,9 @@ def train(turns: list[Hooks], pause: float) -> list[float]:
 
 
 def compare(name: str, rounds: int, pause: float) -> dict[str, float]:
-    costs = train([NONE, FLOOR, OURS] * rounds, pause)
+    turns = [hooks for hooks in (NONE, FLOOR, OURS) for _ in range(TURN)]
+    steps = train(turns * rounds, pause)
+    costs = [mean(steps[at + SETTLING : at + TURN]) for at in range(0, len(steps), TURN)]
     bare = costs[::3]
     least, ours = (median(map(operator.sub, costs[at::3], bare)) for at in (1, 2))
     return {f"{name} step": median(bare), f"{name} floor": least, name: ours}
@@ -96,7 +100,7 @@ def background_seconds(pid: int) -> float:
 
 def main(rank: int) -> None:
     dist.init_process_group("gloo", f"file://{os.getcwd()}/store", rank=rank, world_size=2)
-    figures = compare("hot", 2000, 0) | compare("cold", 400, 0.05)
+    figures = compare("hot", 600, 0) | compare("cold", 150, 0.05)
     pids = {"threads": os.getpid(), "reporter": 1}
     start, before = time.monotonic(), {name: background_seconds(pids[name]) for name in pids}
     train([OURS] * 400, 0.05)

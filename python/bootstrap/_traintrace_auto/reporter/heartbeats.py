@@ -11,8 +11,6 @@ from . import wire
 from .client import Client
 
 VERSION = 1
-# A program that is over sooner, as a shell's `python -c` is, is not worth a connection.
-FIRST_SECONDS = 1.0
 DEFAULT_SECONDS, MIN_SECONDS, MAX_SECONDS = 5.0, 0.2, 300.0
 # The first pause after a failure, and the longest. A program that waits for an order is urgent.
 BACKOFF_SECONDS, URGENT_BACKOFF_SECONDS = (0.5, 15.0), (0.5, 2.0)
@@ -66,8 +64,6 @@ class Heartbeats:
             sent.wait(GOODBYE_SECONDS)
 
     def _run(self) -> None:
-        if not self._listener:
-            time.sleep(FIRST_SECONDS)
         try:
             client = Client(self._environ)
         except Exception as error:

@@ -9,7 +9,7 @@ import contextlib
 import os
 import sys
 import threading
-from time import monotonic
+from time import monotonic, sleep
 from typing import TYPE_CHECKING, Callable, NoReturn
 
 from .. import log, procfs
@@ -19,6 +19,9 @@ from .workspace import Workspace
 if TYPE_CHECKING:
     from .reporting import Reporting
 
+# A program that is over sooner, as a shell's `python -c` is, is not worth loading TLS for. One that
+# goes on has by then compiled the modules that we share with it.
+FIRST_SECONDS = 1.0
 # The most that the container's exit waits for its last words.
 LAST_WORDS_SECONDS = 5.0
 
@@ -75,6 +78,7 @@ class Keeper:
 
     def report_when_elected(self) -> None:
         self.workspace.become_reporter(wait=True)
+        sleep(FIRST_SECONDS)
         self.reporting().run()
 
 
