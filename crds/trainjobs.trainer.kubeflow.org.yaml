@@ -6625,6 +6625,12 @@ spec:
                           type: string
                         description: Attributes of every such span.
                         type: object
+                      began:
+                        description: >-
+                          When the operator first saw a job that has a caller. None of its spans starts
+                          earlier.
+                        format: date-time
+                        type: string
                       budget:
                         description: The most spans that the operator sends for this job; absent if it sends none.
                         format: int64
@@ -6719,6 +6725,38 @@ spec:
                     format: int64
                     minimum: 0
                     type: integer
+                  setup:
+                    description: What the job ran with and where, in the last run period that has ended.
+                    properties:
+                      env:
+                        description: >-
+                          The names of its variables, in order, but for those that tracing sets. Never a
+                          value.
+                        items:
+                          type: string
+                        type: array
+                      image:
+                        description: Of the container that trains.
+                        type: string
+                      nodes:
+                        description: The nodes that they ran on, in order.
+                        items:
+                          type: string
+                        type: array
+                      pods:
+                        description: How many pods train.
+                        format: int64
+                        minimum: 0
+                        type: integer
+                      resources:
+                        additionalProperties:
+                          type: string
+                        description: That container's, under keys such as limits.memory.
+                        type: object
+                      runtime:
+                        type: string
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
                   since:
                     description: When it entered that state.
                     format: date-time

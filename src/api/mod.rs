@@ -27,6 +27,7 @@ pub(crate) mod redact;
 pub mod runtime;
 pub(crate) mod seen_train_job;
 pub(crate) mod seen_workload;
+pub(crate) mod setup;
 pub(crate) mod stack;
 pub mod status;
 pub(crate) mod training;

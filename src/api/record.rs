@@ -12,6 +12,7 @@ use super::{
     finding::{Class, Finding},
     reason::{Cause, Ending, Obstacle},
     recovery::{BackOff, InPlace, Recovery},
+    setup::Setup,
     stack::StackDump,
     training::{Split, Training},
     unset,
@@ -84,6 +85,9 @@ pub struct Record {
     /// What the ranks have reported of their training.
     #[serde(skip_serializing_if = "unset")]
     pub training: Option<Box<Training>>,
+    /// What the job ran with and where, in the last run period that has ended.
+    #[serde(skip_serializing_if = "unset")]
+    pub setup: Option<Box<Setup>>,
     /// The settings for hangs and recovery that are in force.
     #[serde(skip_serializing_if = "unset")]
     pub watchdog: Watchdog,
@@ -262,6 +266,9 @@ pub struct Origin {
     /// The unsampled caller that this trace links to.
     #[serde(skip_serializing_if = "unset")]
     pub link: Option<String>,
+    /// When the operator first saw a job that has a caller. None of its spans starts earlier.
+    #[serde(skip_serializing_if = "unset")]
+    pub began: Option<Timestamp>,
     /// The most spans that the operator sends for this job; absent if it sends none.
     #[serde(skip_serializing_if = "unset")]
     pub budget: u32,

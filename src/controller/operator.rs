@@ -119,6 +119,7 @@ impl Operator {
             span_budget,
             heartbeats: self.heartbeat_endpoint(),
             observing,
+            now: Some(now()),
         }
     }
 

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use jiff::Timestamp;
 use k8s_openapi::{api::core::v1::PodSpec, apimachinery::pkg::apis::meta::v1::ObjectMeta};
 use serde::{Deserialize, Serialize};
 
@@ -45,6 +46,8 @@ pub struct Surroundings {
     pub heartbeats: Option<HeartbeatEndpoint>,
     /// Another controller launches the job, so we cannot launch it again.
     pub observing: bool,
+    /// Absent where a job is only rendered.
+    pub now: Option<Timestamp>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize, PartialEq, Serialize)]
@@ -101,8 +104,9 @@ impl JobTracing {
         let decision = origin::decide(&job.uid, &Carrier { annotations: &job.annotations, env: &env }, wishes);
         tracing.warn("InvalidTraceContext", &decision.faults);
         tracing.baggage = decision.baggage;
+        let origin = decision.origin.first_seen(job.created, around.now);
         // A job that was blocked has had its place on record since then.
-        tracing.origin = job.status.record.as_ref().and_then(|record| record.origin.clone()).or(Some(decision.origin));
+        tracing.origin = job.status.record.as_ref().and_then(|record| record.origin.clone()).or(Some(origin));
         tracing
     }
 

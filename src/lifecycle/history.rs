@@ -237,6 +237,7 @@ impl Record {
         self.totals.pods_summarised = self.totals.pods_summarised.saturating_add((pods.len() - traced) as u32);
         self.stints.pop();
         self.stints.push(period);
+        self.note_setup(family);
         until
     }
 

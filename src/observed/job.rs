@@ -3,6 +3,7 @@
 use jiff::Timestamp;
 use serde::Deserialize;
 
+use super::template::MainContainer;
 use crate::api::{
     keys,
     object::{Key, Meta, WireCondition, condition},
@@ -48,6 +49,7 @@ pub struct SeenJob {
     pub pods: usize,
     /// How often it has been restarted by itself.
     pub restarts: u32,
+    pub container: MainContainer,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -98,6 +100,7 @@ struct Spec {
     parallelism: Option<i64>,
     completions: Option<i64>,
     suspend: bool,
+    template: MainContainer,
 }
 
 #[derive(Default, Deserialize)]
@@ -153,6 +156,7 @@ impl From<Wire> for SeenJob {
                     message: if_failed(&ending.message),
                 }
             }),
+            container: spec.template,
             name: meta.name,
             uid: meta.uid,
         }

@@ -9,3 +9,5 @@ pub mod job;
 pub mod pod;
 pub mod report;
 pub mod service;
+mod setup;
+pub mod template;

@@ -9,6 +9,7 @@ pub mod origin;
 pub(crate) mod pod_spans;
 pub mod sampler;
 pub mod span;
+pub(crate) mod summary;
 pub mod timeline;
 
 #[doc(hidden)]

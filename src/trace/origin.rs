@@ -1,5 +1,7 @@
 //! Decides, once, where a job hangs in a trace and whether it is sampled.
 
+use jiff::{SignedDuration, Timestamp};
+
 use super::{
     budget,
     context::{self, TraceContext},
@@ -82,6 +84,17 @@ impl Origin {
 
     pub fn trace_id(&self) -> Option<String> {
         self.parent().map(|parent| parent.trace_id.to_string())
+    }
+
+    /// A creation time has whole seconds, so it can lie before the call that made the job. First sight cannot, and nor can
+    /// the end of that second. A root of our own has no caller, and must be the same span whichever replica sees it first.
+    pub(crate) fn first_seen(self, created: Timestamp, now: Option<Timestamp>) -> Self {
+        let latest = created.checked_add(SignedDuration::from_secs(1)).unwrap_or(created);
+        Self { began: now.filter(|_| !self.root && self.is_exported()).map(|now| now.clamp(created, latest)), ..self }
+    }
+
+    pub(crate) fn not_before_caller(&self, time: Timestamp) -> Timestamp {
+        self.began.map_or(time, |began| began.max(time))
     }
 
     /// Holds a stored origin to what we would have decided, since tenants can edit the ConfigMaps that store it.

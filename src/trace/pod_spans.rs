@@ -43,7 +43,7 @@ impl PodSpans<'_> {
         let Some(launch) = self.record.launch(&pod.replicated_job, self.origin.launch_attempt(pod.attempt)) else {
             return Vec::new();
         };
-        let created = pod.created.max(launch.time).max(self.period.from);
+        let created = self.origin.not_before_caller(pod.created.max(launch.time).max(self.period.from));
         let launch_id = self.origin.launch_id(self.job_uid, &pod.replicated_job, pod.attempt);
         let instant =
             Span::instant(format!("{} {}", names::POD, pod.step()), self.id(names::POD, ""), launch_id, created);

@@ -36,6 +36,7 @@ pub mod attributes {
     pub const NODE: &str = "k8s.node.name";
     pub const CONTAINER: &str = "k8s.container.name";
     pub const ERROR_TYPE: &str = "error.type";
+    pub(crate) const RECORD: &str = "traintrace.record";
 }
 
 /// The shortest span. Jaeger warns about one of no length.
@@ -102,6 +103,23 @@ impl Span {
 
     pub fn attribute(&self, key: &str) -> Option<&Value> {
         self.attributes.iter().find(|attribute| attribute.key.as_str() == key).map(|attribute| &attribute.value)
+    }
+
+    pub(crate) fn text(&self, key: &str) -> Option<String> {
+        self.attribute(key).map(Value::to_string)
+    }
+
+    /// Some backends store every attribute as text.
+    pub(crate) fn number(&self, key: &str) -> Option<f64> {
+        self.attribute(key)?.as_str().parse().ok()
+    }
+
+    pub(crate) fn count(&self, key: &str) -> Option<u32> {
+        self.attribute(key)?.as_str().parse::<i32>().ok()?.try_into().ok()
+    }
+
+    pub(crate) fn is(&self, key: &str) -> bool {
+        self.attribute(key).is_some_and(|value| value.as_str() == "true")
     }
 }
 

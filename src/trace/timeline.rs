@@ -11,6 +11,7 @@ use super::{
     ids,
     pod_spans::PodSpans,
     span::{Span, attributes, names},
+    summary::Summary,
 };
 use crate::{
     api::{
@@ -40,7 +41,7 @@ pub fn spans(family: &Family, record: &Record, now: Option<Timestamp>) -> Vec<Sp
                 names::QUEUED,
                 ids::span_id(&job.uid, names::QUEUED, suspension.index),
                 parent,
-                suspension.from,
+                origin.not_before_caller(suspension.from),
             );
             let span = Span { open: suspension.until.is_none(), ..span.until(end) };
             let wait = match suspension.until {
@@ -52,7 +53,7 @@ pub fn spans(family: &Family, record: &Record, now: Option<Timestamp>) -> Vec<Sp
     }
     for launch in &record.launches {
         let id = origin.launch_id(&job.uid, &launch.replicated_job, launch.attempt);
-        let span = Span::instant(names::LAUNCH, id, parent, launch.time);
+        let span = Span::instant(names::LAUNCH, id, parent, origin.not_before_caller(launch.time));
         spans.push(
             span.with(attributes::REPLICATED_JOB, launch.replicated_job.clone())
                 .with(attributes::ATTEMPT, i64::from(launch.attempt)),
@@ -67,7 +68,7 @@ pub fn spans(family: &Family, record: &Record, now: Option<Timestamp>) -> Vec<Sp
         }
     }
     if record.state.is_final() {
-        spans.push(life(family, record, parent));
+        spans.push(life(family, record, origin, parent));
     }
     spans
 }
@@ -122,17 +123,19 @@ fn refusals<'a>(job_uid: &'a str, origin: &'a Origin, record: &'a Record) -> imp
         let launch = record.launch(&stall.replicated_job, attempt)?;
         let id = ids::span_id(job_uid, names::STUCK, format_args!("{}/{attempt}", stall.replicated_job));
         let parent = origin.launch_id(job_uid, &stall.replicated_job, attempt);
-        let span = Span::instant(format!("{} {}", names::STUCK, stall.reason), id, parent, launch.time);
+        let start = origin.not_before_caller(launch.time);
+        let span = Span::instant(format!("{} {}", names::STUCK, stall.reason), id, parent, start);
         Some(span.with(attributes::REPLICATED_JOB, stall.replicated_job.clone()).failed(&stall.reason, &stall.message))
     })
 }
 
 /// The closing span. It reads only the record, which no longer changes.
-fn life(family: &Family, record: &Record, parent: SpanId) -> Span {
+fn life(family: &Family, record: &Record, origin: &Origin, parent: SpanId) -> Span {
     let (job, totals) = (&family.train_job, &record.totals);
     let outcome = record.failed_with().filter(|ending| *ending == Ending::Deleted);
     let outcome = outcome.map_or(record.state.to_string(), |deleted| deleted.to_string());
-    let mut span = Span::instant(names::LIFE, ids::span_id(&job.uid, names::LIFE, ""), parent, job.created)
+    let start = origin.not_before_caller(job.created);
+    let mut span = Span::instant(names::LIFE, ids::span_id(&job.uid, names::LIFE, ""), parent, start)
         .until(record.since.unwrap_or(job.created))
         .with("kubeflow.trainjob.outcome", outcome)
         .with_some("kubeflow.trainjob.reason", record.reason.clone())
@@ -163,5 +166,5 @@ fn life(family: &Family, record: &Record, parent: SpanId) -> Span {
     if record.state == State::Failed {
         span = span.failed(record.cause().unwrap_or("Failed"), record.message.clone().unwrap_or_default());
     }
-    span
+    span.with_some(attributes::RECORD, Summary::of(job, record).into_json())
 }

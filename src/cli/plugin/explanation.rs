@@ -7,7 +7,7 @@ use serde_json::{Map, Value};
 use super::{
     advice, excerpt,
     text::duration,
-    told::{ToldFinding, ToldProgress, ToldRecovery},
+    told::{self, ToldFinding, ToldProgress, ToldRecovery},
     verdict::Verdict,
 };
 use crate::{
@@ -15,6 +15,7 @@ use crate::{
         finding::{Class, Finding, Kind},
         record::{Failure, Origin, Record, RunPeriod, Stall, State, Totals, Wait, Warning},
         seen_train_job::SeenTrainJob,
+        setup::Setup,
         status::Status,
         training::{Checkpoint, Progress, Split},
     },
@@ -26,10 +27,13 @@ use crate::{
         context::TraceContext,
         ids,
         pod_spans::PodSpans,
-        span::Span,
+        span::{Span, attributes},
         timeline,
     },
 };
+
+/// How many of the culprit's lines are shown.
+pub(super) const LOG_LINES: usize = 12;
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -48,6 +52,9 @@ pub(super) struct Explanation {
     pub trace_id: Option<String>,
     pub sampled: bool,
     pub link: Option<String>,
+    /// It was read from a trace, and the job may be gone.
+    pub from_trace: bool,
+    pub setup: Option<Setup>,
     pub first_failure: Option<Failure>,
     /// The likeliest root cause first.
     pub findings: Vec<ToldFinding>,
@@ -71,6 +78,8 @@ pub(super) struct Explanation {
     pub time: Map<String, Value>,
     /// What the running time went into.
     pub training: Option<Split>,
+    /// How many steps that time covers.
+    pub steps: Option<u64>,
     pub goodput: Option<f64>,
     pub last_pod: Option<String>,
     pub idle_gpu_seconds: f64,
@@ -118,6 +127,9 @@ impl Explanation {
         let training = record.training.as_deref().cloned().unwrap_or_default();
         let sizes = record.findings.iter().filter_map(|finding| finding.world_size);
         Self {
+            steps: totals.training.as_ref().and_then(|split| told::steps_in(split, &training)),
+            from_trace: false,
+            setup: record.setup.as_deref().cloned(),
             world_size: sizes.chain(u32::try_from(training.ranks.len())).max().filter(|size| *size > 0),
             series: training.series,
             checkpoints: training.checkpoints,
@@ -170,6 +182,9 @@ fn up_to_date(family: &Family, stored: Option<Record>, now: Timestamp) -> Record
     if !origin.is_exported() {
         origin.budget = budget::DEFAULT;
         record.note_launches(family);
+    }
+    if !record.state.is_final() || record.setup.is_none() {
+        record.note_setup(family);
     }
     if !is_stored {
         return observe::follow(&record, family, false, now);
@@ -229,8 +244,8 @@ fn serialize_spans<S: serde::Serializer>(spans: &[Span], serializer: S) -> Resul
         text => text.to_string().into(),
     };
     serializer.collect_seq(spans.iter().map(|span| {
-        let attributes: Map<_, _> =
-            span.attributes.iter().map(|attribute| (attribute.key.to_string(), plain(&attribute.value))).collect();
+        let own = span.attributes.iter().filter(|attribute| attribute.key.as_str() != attributes::RECORD);
+        let attributes: Map<_, _> = own.map(|attribute| (attribute.key.to_string(), plain(&attribute.value))).collect();
         serde_json::json!({
             "name": span.name,
             "spanId": span.id.to_string(),

@@ -100,10 +100,12 @@ impl Lookup {
     }
 
     pub fn link(&self, trace_id: &str) -> Option<String> {
-        let template = std::env::var("TRAINTRACE_TRACE_URL_TEMPLATE")
-            .ok()
-            .or_else(|| self.public.get("traceUrlTemplate").cloned());
-        template.filter(|template| !template.is_empty()).map(|template| template.replace("{traceId}", trace_id))
+        self.template().map(|template| template.replace("{traceId}", trace_id))
+    }
+
+    pub fn template(&self) -> Option<String> {
+        let template = template_from_env().or_else(|| self.public.get("traceUrlTemplate").cloned());
+        template.filter(|template| !template.is_empty())
     }
 
     pub async fn story(&self, name: &str) -> anyhow::Result<Story> {
@@ -218,6 +220,10 @@ pub(super) fn record_of<'a>(job: &'a SeenTrainJob, record_map: Option<&'a Record
 /// Whether Kueue may be holding it.
 pub(super) fn is_waiting(job: &SeenTrainJob) -> bool {
     job.suspend && job.status.outcome().is_none()
+}
+
+pub(super) fn template_from_env() -> Option<String> {
+    std::env::var("TRAINTRACE_TRACE_URL_TEMPLATE").ok()
 }
 
 /// Gives each Job and pod its Events, and picks out the TrainJob's own.

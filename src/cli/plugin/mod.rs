@@ -1,6 +1,7 @@
 //! The `kubectl traintrace` command line.
 
 mod advice;
+mod compare;
 mod doctor;
 mod excerpt;
 mod explain;
@@ -20,10 +21,12 @@ mod row;
 mod screen;
 mod stack_screen;
 mod stacks;
+mod subject;
 mod submit;
 mod text;
 mod told;
 mod traceback;
+mod traced;
 mod ui;
 mod verdict;
 mod waterfall;
@@ -55,8 +58,10 @@ pub struct Plugin {
 
 #[derive(Debug, Subcommand)]
 enum Command {
-    /// Say why a job failed or is stuck, how far it is, and where the time went; needs no trace backend
+    /// Say why a job failed or is stuck, how far it is, and where the time went; of a deleted job, with --trace
     Explain(explain::Explain),
+    /// Say why one run is slower than another, and what differs between them
+    Compare(compare::Compare),
     /// Serve a live page for each job, and a list of them, to your browser
     Ui(ui::Ui),
     /// Print the logs of all of a job's pods, merged in time order
@@ -91,7 +96,8 @@ enum Command {
 impl Plugin {
     pub async fn execute(self) -> anyhow::Result<ExitCode> {
         match &self.command {
-            Command::Explain(explain) => explain.execute(&self.lookup().await?).await?,
+            Command::Explain(explain) => explain.execute(self.lookup()).await?,
+            Command::Compare(compare) => compare.execute(self.lookup()).await?,
             Command::Ui(ui) => {
                 ui.execute(self.connect().await?, self.operator_namespace.clone(), self.namespace.is_some()).await?
             }
@@ -147,7 +153,10 @@ async fn complete(words: &[String]) -> String {
     let mut root = Plugin::command();
     root.build();
     let verb = before.iter().find_map(|word| root.find_subcommand(word));
+    // After --trace, and in a run's place if it begins as a path does.
+    let is_file = before.last().is_some_and(|flag| flag == "--trace") || partial.starts_with(['.', '/', '~']);
     let candidates: Vec<String> = match verb {
+        Some(_) if is_file => return ":0\n".into(),
         _ if partial.starts_with('-') => {
             verb.unwrap_or(&root).get_arguments().filter_map(|flag| Some(format!("--{}", flag.get_long()?))).collect()
         }
@@ -167,8 +176,9 @@ async fn complete(words: &[String]) -> String {
 }
 
 async fn job_names(words: &[String]) -> Option<Vec<String>> {
-    let typed = std::iter::once("kubectl-traintrace").chain(words.iter().map(String::as_str)).chain(["NAME"]);
-    let lookup = Plugin::try_parse_from(typed).ok()?.lookup().await.ok()?;
+    let typed = || std::iter::once("kubectl-traintrace").chain(words.iter().map(String::as_str));
+    let plugin = (1..=2).find_map(|missing| Plugin::try_parse_from(typed().chain(vec!["name"; missing])).ok())?;
+    let lookup = plugin.lookup().await.ok()?;
     Some(
         lookup
             .stories(&lookup.namespace, None)

@@ -20,6 +20,7 @@ pub(super) fn explanation(job: &Explanation) -> String {
         waterfall::draw(&job.spans),
         time(job),
         job.advice.clone(),
+        lacks(job),
         vec![trace(job)],
     ];
     let sections = sections.into_iter().filter(|lines| !lines.is_empty()).map(|lines| lines.join("\n") + "\n");
@@ -35,9 +36,10 @@ pub fn state_style(state: State, is_troubled: bool) -> Style {
 }
 
 fn verdict(job: &Explanation) -> Vec<String> {
+    let source = if job.from_trace { format!("  {DIM}(from its trace){DIM:#}") } else { String::new() };
     let (headline, style) = (job.headline(), state_style(job.state, job.is_troubled()).bold());
     let mut lines = vec![format!(
-        "{BOLD}{}/{}{BOLD:#}  {style}{}{style:#}",
+        "{BOLD}{}/{}{BOLD:#}  {style}{}{style:#}{source}",
         inert(&job.namespace),
         inert(&job.name),
         job.standing()
@@ -66,7 +68,9 @@ fn fix(finding: &ToldFinding) -> Option<String> {
 }
 
 fn evidence(job: &Explanation) -> Vec<String> {
-    let Some(culprit) = &job.culprit else { return Vec::new() };
+    let Some(culprit) = job.culprit.as_ref().filter(|_| !job.from_trace || !job.logs.is_empty()) else {
+        return Vec::new();
+    };
     let pod = inert(culprit.pod.as_deref().unwrap_or_default());
     if job.logs.is_empty() {
         return vec![format!("{DIM}No log of {pod} is available: the pod is gone, or printed nothing.{DIM:#}")];
@@ -79,7 +83,8 @@ fn evidence(job: &Explanation) -> Vec<String> {
 fn stacks(job: &Explanation) -> Vec<String> {
     let (stacks, is_whole) = stack_screen::abridged(job.stacks());
     let mut lines = stack_screen::draw(&stacks);
-    lines.extend((!is_whole).then(|| format!("{DIM}… in full: kubectl traintrace stacks {}{DIM:#}", job.name)));
+    let how = if job.from_trace { "add -o json".into() } else { format!("kubectl traintrace stacks {}", job.name) };
+    lines.extend((!is_whole).then(|| format!("{DIM}… in full: {how}{DIM:#}")));
     lines
 }
 
@@ -92,7 +97,15 @@ fn recoveries(job: &Explanation) -> Vec<String> {
     heading.into_iter().chain(lines).collect()
 }
 
+fn lacks(job: &Explanation) -> Vec<String> {
+    let heading = (!job.lacks.is_empty()).then(|| format!("{BOLD}The trace lacks{BOLD:#}"));
+    heading.into_iter().chain(job.lacks.iter().map(|line| format!("  {}", inert(line)))).collect()
+}
+
 fn time(job: &Explanation) -> Vec<String> {
+    if job.time.is_empty() {
+        return Vec::new();
+    }
     let mut lines = vec![row("Time", &shares(&job.phases()))];
     lines.extend(job.last_to_start().map(|last| row("", &inert(&last))));
     if let Some(split) = job.training.filter(|split| split.total() > 0.0) {

@@ -9,6 +9,7 @@ use crate::api::{
     record::{Record, State},
     recovery::{Decision, Recovery},
     stack::Stack,
+    training::{Split, Training},
     wording::capitalised,
 };
 
@@ -156,8 +157,54 @@ impl ToldProgress {
     }
 }
 
+/// How many steps went into the split. The step's number says that only of a job that has run once, from the start: a
+/// framework counts on from its checkpoint, and plain PyTorch starts again at 0. Otherwise it is reckoned from their pace.
+pub(super) fn steps_in(split: &Split, training: &Training) -> Option<u64> {
+    let Training { run, progress, .. } = training;
+    let is_offset = run.resumed && run.from_step == 0 && progress.total_steps.is_some();
+    let own = Some(run.step.saturating_sub(run.from_step)).filter(|steps| *steps > 0 && !is_offset);
+    let steps = match own {
+        Some(own) if !training.interrupted && training.kept.in_steps() == 0.0 => own,
+        _ => {
+            let pace = own.map(|own| run.seconds.in_steps() / own as f64).or(progress.step_seconds);
+            (split.in_steps() / pace.filter(|seconds| *seconds > 0.0)?).round() as u64
+        }
+    };
+    (steps > 0).then_some(steps)
+}
+
 /// To four significant digits.
 pub(super) fn significant(value: f64) -> String {
     let rounded: f64 = format!("{value:.3e}").parse().unwrap_or(value);
     if rounded == 0.0 || (1e-4..1e6).contains(&rounded.abs()) { rounded.to_string() } else { format!("{rounded:e}") }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::testing::from;
+
+    #[test]
+    fn the_steps_in_a_split_are_those_whose_time_it_holds() {
+        let split = Split { compute: 50.0, ..Split::default() };
+        let run = |step, from_step| json!({"step": step, "fromStep": from_step, "seconds": {"compute": 20}});
+        let resumed = json!({"step": 1100, "resumed": true, "seconds": {"compute": 50}});
+        let cases = [
+            ("one run", json!({"run": run(97, 0)}), Some(97)),
+            ("no step", json!({"run": run(0, 0)}), None),
+            ("plain PyTorch, restarted", json!({"run": run(40, 0), "interrupted": true}), Some(100)),
+            ("a framework, restarted", json!({"run": run(100, 60), "interrupted": true}), Some(100)),
+            ("a second script", json!({"run": run(40, 0), "kept": {"compute": 30}}), Some(100)),
+            (
+                "from another job's checkpoint",
+                json!({"run": resumed, "progress": {"totalSteps": 1100, "stepSeconds": 0.5}}),
+                Some(100),
+            ),
+        ];
+        for (case, training, expected) in cases {
+            assert_eq!(steps_in(&split, &from(training)), expected, "{case}");
+        }
+    }
 }

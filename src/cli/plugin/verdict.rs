@@ -4,7 +4,7 @@ use jiff::Timestamp;
 
 use super::text::duration;
 use crate::api::{
-    finding::{Class, Finding, Kind},
+    finding::{Class, Finding},
     reason::Ending,
     record::{Record, Stall, State},
     recovery::Decision,
@@ -14,11 +14,10 @@ use crate::api::{
 /// The finding that the verdict tells of, and that `list` gives as the cause.
 pub(super) fn headline(record: &Record, is_stalled: bool) -> Option<&Finding> {
     match record.state {
+        // Only its trace tells of a deleted job. What was wrong with it then is what its owner asks about.
+        State::Failed if was_deleted(record) => record.culprit().filter(|finding| finding.until.is_none()),
         State::Failed => record.fatal_finding(),
-        State::Complete => {
-            let lasted = |finding: &&Finding| !finding.passed && finding.attempt == record.attempt;
-            record.findings.iter().filter(lasted).find(|finding| finding.kind() == Kind::NonFiniteLoss)
-        }
+        State::Complete => record.lasting_non_finite_loss(),
         State::Suspended | State::Blocked => None,
         State::Pending | State::Running => record.root_cause().filter(|finding| {
             let is_current = finding.attempt == record.attempt;
@@ -49,7 +48,7 @@ impl<'a> Verdict<'a> {
         let Some(finding) = self.headline() else { return self.plain() };
         let sentence = sentence(self.record, finding, self.now);
         match (finding.class(), self.record.state) {
-            (Class::Hang, State::Failed) => format!("Failed. {}.", capitalised(&sentence)),
+            (Class::Hang, State::Failed) if !was_deleted(self.record) => format!("Failed. {}.", capitalised(&sentence)),
             (Class::Hang, _) => format!("{}.", capitalised(&sentence)),
             (Class::Process | Class::Pod, state) if state == State::Failed || !finding.sidecar => {
                 format!("Failed: {sentence}")
@@ -77,6 +76,7 @@ impl<'a> Verdict<'a> {
         if self.record.failed_with() == Some(Ending::RepeatedException) {
             lines.push("It was raised twice with no progress between, so it was not tried again.".into());
         }
+        lines.extend(was_deleted(self.record).then(|| "The TrainJob was then deleted.".into()));
         lines.extend(self.stall().map(|stall| format!("It is stuck on {stall}.")));
         lines
     }
@@ -135,13 +135,7 @@ impl<'a> Verdict<'a> {
     }
 
     fn stall(&self) -> Option<String> {
-        let stall = self.stuck.first().filter(|_| !self.record.state.is_final())?;
-        let who = match (&stall.pod, self.stuck.len()) {
-            (Some(pod), 1) => format!("pod {pod}"),
-            (Some(pod), count) => format!("pod {pod} and {} more", count - 1),
-            (None, _) => format!("replicated job {}", stall.replicated_job),
-        };
-        Some(format!("{} ({who}): {}", stall.reason, stall.message.trim_end_matches('.')))
+        stuck_on(self.stuck).filter(|_| !self.record.state.is_final())
     }
 
     fn so_far(&self) -> String {
@@ -155,6 +149,20 @@ impl<'a> Verdict<'a> {
     fn since(&self, time: Timestamp) -> String {
         duration(self.now.duration_since(time).as_secs_f64())
     }
+}
+
+fn was_deleted(record: &Record) -> bool {
+    record.failed_with() == Some(Ending::Deleted)
+}
+
+pub(super) fn stuck_on(stalls: &[Stall]) -> Option<String> {
+    let stall = stalls.first()?;
+    let who = match (&stall.pod, stalls.len()) {
+        (Some(pod), 1) => format!("pod {pod}"),
+        (Some(pod), count) => format!("pod {pod} and {} more", count - 1),
+        (None, _) => format!("replicated job {}", stall.replicated_job),
+    };
+    Some(format!("{} ({who}): {}", stall.reason, stall.message.trim_end_matches('.')))
 }
 
 /// Nothing lasts beyond its run period.
@@ -218,6 +226,14 @@ mod tests {
             (
                 json!({"state": "Failed", "reason": "DeadlineExceeded", "message": "Too late", "findings": [crash]}),
                 vec!["Failed after 10s (DeadlineExceeded): Too late."],
+            ),
+            (
+                json!({"state": "Failed", "reason": "Deleted", "since": at(55), "findings": [hang]}),
+                vec!["No progress for 7 s: rank 5 is in load_batch.", "The TrainJob was then deleted."],
+            ),
+            (
+                json!({"state": "Failed", "reason": "Deleted", "message": "It was deleted", "findings": [survived]}),
+                vec!["Failed after 10s (Deleted): It was deleted."],
             ),
             (json!({"findings": [nan]}), vec!["Running for 50s, but the loss is NaN."]),
             (

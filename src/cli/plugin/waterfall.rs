@@ -1,5 +1,7 @@
 //! Draws a job's launches and pods against time.
 
+use std::collections::HashMap;
+
 use jiff::Timestamp;
 use opentelemetry::SpanId;
 
@@ -16,6 +18,7 @@ pub(super) fn draw(spans: &[Span]) -> Vec<String> {
 
 struct Waterfall<'a> {
     spans: &'a [Span],
+    by_parent: HashMap<SpanId, Vec<&'a Span>>,
     start: Timestamp,
     seconds: f64,
 }
@@ -23,7 +26,9 @@ struct Waterfall<'a> {
 impl<'a> Waterfall<'a> {
     fn new(spans: &'a [Span]) -> Option<Self> {
         let (start, end) = (spans.iter().map(|span| span.start).min()?, spans.iter().map(|span| span.end).max()?);
-        Some(Self { spans, start, seconds: end.duration_since(start).as_secs_f64() })
+        let mut by_parent = HashMap::<_, Vec<_>>::new();
+        spans.iter().for_each(|span| by_parent.entry(span.parent).or_default().push(span));
+        Some(Self { spans, by_parent, start, seconds: end.duration_since(start).as_secs_f64() })
     }
 
     /// Late launches, and the pods that went wrong or ran longest, are what fits on the screen.
@@ -56,12 +61,12 @@ impl<'a> Waterfall<'a> {
         rows
     }
 
-    fn children(&self, parent: SpanId) -> impl Iterator<Item = &'a Span> + use<'a> {
-        self.spans.iter().filter(move |span| span.parent == parent)
+    fn children(&self, parent: SpanId) -> impl Iterator<Item = &'a Span> {
+        self.by_parent.get(&parent).into_iter().flatten().copied()
     }
 
     fn row(&self, span: &Span, depth: usize) -> String {
-        let text = |key| span.attribute(key).map(ToString::to_string).unwrap_or_default();
+        let text = |key| span.text(key).unwrap_or_default();
         let (label, note) = match (&*span.name, depth) {
             (names::LAUNCH, _) => (
                 format!("launch {}", text(attributes::REPLICATED_JOB)),
