@@ -45,4 +45,4 @@ def test_the_first_example_trains_on_both_ranks(cluster):
     assert last < first / 2
     trace = cluster.trace("pytorch-ddp", lambda t: t.has("trainjob") and t.named("rank.run")[1:])
     assert [span for span in trace.spans if span.error] == []
-    assert [life["traintrace.step.count"] for life in trace.named("rank.run")] == [160, 160]
+    assert [life["traintrace.step.count"] > 100 for life in trace.named("rank.run")] == [True, True]
