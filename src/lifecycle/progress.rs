@@ -85,7 +85,7 @@ impl Training {
         }
         if self.progress.step != report.step {
             self.advance(report, now);
-            self.ranks = summary(report.world_size, peers);
+            self.ranks = summary(report.world_size, peers, &self.ranks);
         }
     }
 
@@ -212,8 +212,10 @@ fn split(lead: &RankReport, peers: &[&RankReport]) -> Split {
     Split { startup: lead.seconds.startup, collectives: (length - known.total()).max(0.0), ..known }
 }
 
-fn summary(world_size: u32, peers: &[&RankReport]) -> String {
-    let mut marks = vec!['-'; (world_size as usize).min(MAX_SUMMARISED_RANKS)];
+/// A rank that is no longer heard, as when its pod has failed, keeps its mark from `earlier`.
+fn summary(world_size: u32, peers: &[&RankReport], earlier: &str) -> String {
+    let size = (world_size as usize).min(MAX_SUMMARISED_RANKS);
+    let mut marks: Vec<_> = earlier.replace('x', "-").chars().chain(std::iter::repeat('-')).take(size).collect();
     for report in peers {
         let pace = report.pace.filter(|pace| pace.seconds > 0.0);
         let tenths = pace.map(|pace| (10.0 * (1.0 - pace.collectives / pace.seconds)).clamp(0.0, 9.0) as u32);

@@ -39,7 +39,7 @@ def test_one_slow_rank_of_2048_stands_out(show, page, explained, assert_usable):
     assert sections == ["verdict", "timeline", "curves", "ranks", "trace"]
     expect(page.locator(".fix")).to_have_text("Fix: Drain gpu-167.")
     expect(page.locator(".grid .cell")).to_have_count(2047)
-    expect(page.locator(".has-named span")).to_have_text("rank 1337")
+    expect(page.locator(".framed span")).to_have_text("rank 1337")
     assert page.locator("#ranks").bounding_box()["height"] < 800
     expect(page.locator(".chart circle")).to_have_count(4)
     assert_usable()

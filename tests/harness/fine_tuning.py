@@ -2,7 +2,6 @@
 
 import http.client
 import time
-from contextlib import suppress
 
 from harness.kube import Kube, Object
 from harness.kubelet import Kubelet
@@ -61,15 +60,26 @@ class FineTuning(Ranks):
         self.first_step = 0
         self.slow: int | None = None
         self._began = time.monotonic()
+        self._due: dict[int, float] = {}
+        self._connections: dict[int, http.client.HTTPConnection] = {}
 
     def _report(self, number: int, program: Program) -> None:
+        if time.monotonic() < self._due.get(number, 0):
+            return
         detailed = bool(program.reply.get("detail"))
         own = range(number * self.per_pod, (number + 1) * self.per_pod)
         ranks = [self._rank(it, program, detailed) for it in own]
-        with suppress(OSError, http.client.HTTPException):
-            answer = program.reporter.post(program.reporter.heartbeat(*ranks, detailed=detailed))
-            if answer.status == 200:
-                program.heard, program.reply = program.heard + 1, answer.body
+        reporter = program.reporter
+        try:
+            # A handshake for each report would be too slow for hundreds of pods.
+            kept = self._connections.pop(number, None) or reporter.endpoint.connect()
+            answer = reporter.post(reporter.heartbeat(*ranks, detailed=detailed), over=kept)
+        except (OSError, http.client.HTTPException):
+            return
+        self._connections[number] = kept
+        if answer.status == 200:
+            program.heard, program.reply = program.heard + 1, answer.body
+            self._due[number] = time.monotonic() + answer.body["intervalSeconds"] / 2
 
     def _rank(self, number: int, program: Program, detailed: bool) -> Object:
         now, size, each = time.monotonic(), len(self.programs) * self.per_pod, self.step_seconds

@@ -125,3 +125,10 @@ fn checkpoints_stay_spread_over_the_job_with_the_first_and_the_latest() {
     assert_eq!((steps.len(), steps[0], steps[15]), (16, 1, 1000));
     assert!(steps.windows(2).all(|pair| pair[1] - pair[0] < 2 * 1000 / 15), "{steps:?}");
 }
+
+#[test]
+fn a_rank_that_is_no_longer_heard_keeps_its_pace() {
+    for (earlier, expected) in [("", "9--"), ("14x", "94-"), ("1234", "923")] {
+        assert_eq!(super::summary(3, &[&moving(0, 3, 20)], earlier), expected);
+    }
+}

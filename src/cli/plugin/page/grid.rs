@@ -51,14 +51,17 @@ pub fn draw(job: &Explanation) -> Markup {
 fn block(first: usize, standings: &[Standing], is_numbered: bool) -> Markup {
     let ranks = || (first..).zip(standings.iter().copied());
     let range = format!("{first}–{}", first + standings.len() - 1);
-    let notable =
-        ranks().filter(|(_, standing)| is_numbered || matches!(standing, Standing::Named | Standing::Stopped));
+    let is_odd = |standing| matches!(standing, Standing::Named | Standing::Stopped | Standing::Busier(_));
+    let notable = ranks().filter(|(_, standing)| is_numbered || is_odd(*standing));
     let said = Vec::from_iter([format!("Ranks {range}")].into_iter().chain(notable.map(described))).join(". ");
-    let named = ranks().find(|(_, standing)| *standing == Standing::Named).filter(|_| !is_numbered);
+    // A small cell is easily missed, so its block is framed and takes its number.
+    let odd = Vec::from_iter(ranks().filter(|(_, standing)| !is_numbered && is_odd(*standing)));
+    let named = odd.iter().find(|(_, standing)| *standing == Standing::Named);
+    let framed = named.or(odd.first().filter(|_| odd.len() == 1));
     let height = if is_numbered { PITCH + 8 } else { standings.len().div_ceil(COLUMNS) * PITCH };
     html! {
-        .block .has-named[named.is_some()] {
-            @if let Some((rank, _)) = named { span { "rank " (rank) } } @else if !is_numbered { span { (range) } }
+        .block .framed[framed.is_some()] .bad[named.is_some()] {
+            @if let Some((rank, _)) = framed { span { "rank " (rank) } } @else if !is_numbered { span { (range) } }
             svg viewBox={ "0 0 " (COLUMNS * PITCH) " " (height) } role="img" aria-label=(said) {
                 @for (rank, standing) in ranks() {
                     @let (x, y) = (rank % COLUMNS * PITCH, (rank - first) / COLUMNS * PITCH);
@@ -80,9 +83,9 @@ fn cell(standing: Standing, x: usize, y: usize, title: &str) -> Markup {
             Standing::Stopped => path .stopped d={ "M" (x + 5) " " (y + 5) "l10 10m0-10-10 10" } {},
             Standing::Waiting => path .paused d={ "M" (x + 7) " " (y + 6) "v8m6-8v8" } {},
             Standing::Elsewhere => circle .elsewhere cx=(x + 10) cy=(y + 10) r="6" {},
-            Standing::Working(tenths) => {
+            Standing::Working(tenths) | Standing::Busier(tenths) => {
                 @let height = CELL * (tenths as usize + 1) / 10;
-                rect .work x=(x) y=(y + CELL - height) width=(CELL) height=(height) rx="2" {}
+                rect .level .busier[matches!(standing, Standing::Busier(_))] x=(x) y=(y + CELL - height) width=(CELL) height=(height) rx="2" {}
             }
             Standing::Unknown => {}
         }
@@ -91,7 +94,7 @@ fn cell(standing: Standing, x: usize, y: usize, title: &str) -> Markup {
 
 fn described((rank, standing): (usize, Standing)) -> String {
     match standing {
-        Standing::Working(tenths) => {
+        Standing::Working(tenths) | Standing::Busier(tenths) => {
             format!("Rank {rank}: works for {} to {}% of a step", tenths * 10, tenths * 10 + 10)
         }
         other => format!("Rank {rank}: {}", meaning(other)),
@@ -104,9 +107,8 @@ fn meaning(standing: Standing) -> &'static str {
         Standing::Stopped => "stopped",
         Standing::Waiting => "waits for another rank",
         Standing::Elsewhere => "waits for no other rank",
-        Standing::Working(_) => {
-            "the share of a step in which it works; a slow rank is fuller than those that wait for it"
-        }
+        Standing::Working(_) => "works for this share of a step, and waits for the others in the rest",
+        Standing::Busier(_) => "works longer than most",
         Standing::Unknown => "not known",
     }
 }
@@ -120,7 +122,7 @@ fn legend(standings: &[Standing]) -> Markup {
     let is_used = |kind: &Standing| standings.iter().any(|standing| meaning(*standing) == meaning(*kind));
     html! {
         ul .legend {
-            @for kind in [Named, Stopped, Elsewhere, Waiting, Working(5), Unknown].into_iter().filter(is_used) {
+            @for kind in [Named, Stopped, Elsewhere, Waiting, Busier(9), Working(5), Unknown].into_iter().filter(is_used) {
                 li { (swatch(kind)) (meaning(kind)) }
             }
         }

@@ -20,12 +20,14 @@ pub fn title(job: &Explanation) -> String {
     format!("{}: {} · {}", job.name, job.standing(), job.namespace)
 }
 
-pub fn page(job: &Explanation) -> Markup {
+/// `actions` stand beside its name.
+pub fn page(job: &Explanation, actions: Markup) -> Markup {
     html! {
         header #job .title {
             h1 { span { (inert(&job.namespace)) " / " } (inert(&job.name)) }
             (badge(job.state, job.is_troubled(), &job.standing()))
             span .note { "Submitted " (parts::time(job.created)) }
+            (actions)
         }
         (verdict(job))
         (figures(job))
@@ -74,7 +76,7 @@ fn figures(job: &Explanation) -> Markup {
     let progress = job.progress.as_ref();
     let total = progress.and_then(|it| it.total_steps.map(|total| (total, it.step as f64 / total as f64)));
     let of_total = html! { @if let Some((total, done)) = total { small { " of " (total) } (meter(done, "work")) } };
-    let kept = html! { small .line { "of its time on nodes went into kept steps" } };
+    let kept = html! { small .line { "of its time on nodes made progress" } };
     html! {
         @if progress.is_some() || job.goodput.is_some() {
             dl #figures {

@@ -22,7 +22,7 @@ pub(super) const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; 
 
 /// One file that stands by itself.
 pub(super) fn file(job: &Explanation) -> String {
-    standalone(&job::title(job), job::page(job), job.as_of)
+    standalone(&job::title(job), job::page(job, html! {}), job.as_of)
 }
 
 fn standalone(title: &str, main: Markup, as_of: jiff::Timestamp) -> String {

@@ -5,6 +5,9 @@ use crate::{api::stack::Stack, cli::plugin::told::ToldFinding};
 /// The record's summary has no more.
 pub const MAX_RANKS: usize = 4096;
 
+/// One tenth can be rounding.
+const CLEARLY: u32 = 2;
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Standing {
     /// A finding names it.
@@ -16,6 +19,8 @@ pub enum Standing {
     Elsewhere,
     /// It works for this many tenths of a step, and waits for the others in the rest.
     Working(u32),
+    /// The same, and clearly more than most do.
+    Busier(u32),
     Unknown,
 }
 
@@ -28,9 +33,16 @@ pub fn named(findings: &[ToldFinding]) -> impl Iterator<Item = (u32, &ToldFindin
 /// In a hang, the summary tells of the last step before it, so the stacks take its place.
 pub fn standings(size: u32, summary: &str, findings: &[ToldFinding], stacks: &[Stack]) -> Vec<Standing> {
     let mut standings = vec![Standing::Unknown; MAX_RANKS.min(size as usize)];
+    let mut tenths: Vec<_> = summary.chars().filter_map(|mark| mark.to_digit(10)).collect();
+    tenths.sort_unstable();
+    let median = tenths.get(tenths.len().saturating_sub(1) / 2).copied().unwrap_or(0);
     for (standing, mark) in standings.iter_mut().zip(summary.chars()).filter(|_| stacks.is_empty()) {
-        *standing =
-            mark.to_digit(10).map_or(if mark == 'x' { Standing::Stopped } else { *standing }, Standing::Working);
+        *standing = match mark.to_digit(10) {
+            Some(tenths) if tenths >= median + CLEARLY => Standing::Busier(tenths),
+            Some(tenths) => Standing::Working(tenths),
+            None if mark == 'x' => Standing::Stopped,
+            None => Standing::Unknown,
+        };
     }
     for stack in stacks {
         let standing = match &stack.doing {
@@ -69,7 +81,8 @@ mod tests {
         let hang = json!([{"ranks": "0,2-3,…", "doing": "waits in all_reduce 7"}, {"ranks": "1"}]);
         let (slow, peer) = (json!({"kind": "Straggler", "rank": 2}), json!({"rank": 0, "consequence": true}));
         let cases = [
-            ("4x9-", json!([]), json!([]), [Working(4), Stopped, Working(9), Unknown]),
+            ("4x9-", json!([]), json!([]), [Working(4), Stopped, Busier(9), Unknown]),
+("0445", json!([]), json!([]), [Working(0), Working(4), Working(4), Working(5)]),
             ("44", json!([slow, peer]), json!([]), [Working(4), Working(4), Named, Unknown]),
             ("4444", json!([{"rank": 1, "survived": true}, {"rank": 99}]), json!([]), [Working(4); 4]),
             ("4444", json!([]), hang.clone(), [Waiting, Elsewhere, Waiting, Waiting]),

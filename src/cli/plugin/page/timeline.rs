@@ -16,13 +16,14 @@ use crate::{
         explanation::Explanation,
         text::{duration, inert},
     },
+    trace::span::names,
 };
 
 const LANES_SHOWN: usize = 8;
 /// So that a moment in a long job can still be seen.
 const MIN_WIDTH: f64 = 0.003;
-/// A bar that is narrower has no room for its label.
-const LABEL_WIDTH: f64 = 0.24;
+/// The least width that has room for a label: in a wide window, and in any.
+const LABEL_WIDTHS: [f64; 2] = [0.14, 0.4];
 
 pub fn draw(job: &Explanation) -> Markup {
     let (scale, overview, nodes) = (Scale::new(job.created, lanes::end(job)), lanes::overview(job), lanes::nodes(job));
@@ -41,7 +42,7 @@ pub fn draw(job: &Explanation) -> Markup {
         }
         (legend(overview.iter().chain(&nodes)))
         @if has_lost_pods(job) {
-            p .note { "Pods that no longer exist have no bar. A finding still shows on its node." }
+            p .note { "Some pods have no bar, since they no longer exist. A finding still shows on its node." }
         }
         (events(job))
     };
@@ -49,8 +50,9 @@ pub fn draw(job: &Explanation) -> Markup {
 }
 
 fn has_lost_pods(job: &Explanation) -> bool {
-    let mut ended = job.periods.iter().filter_map(|period| period.until);
-    ended.next().is_some_and(|end| job.pod_spans.iter().all(|span| span.start >= end))
+    let first_end = job.periods.iter().find_map(|period| period.until);
+    let pods = job.pod_spans.iter().filter(|span| span.name == names::SCHEDULE).count();
+    pods < job.totals.pods as usize || first_end.is_some_and(|end| job.pod_spans.iter().all(|span| span.start >= end))
 }
 
 fn axis(scale: Scale) -> Markup {
@@ -83,8 +85,8 @@ fn lane(lane: &Lane, scale: Scale, is_overview: bool) -> Markup {
                 @let from = scale.fraction(bar.from).min(1.0 - MIN_WIDTH);
                 @let width = (scale.fraction(bar.until) - from).max(MIN_WIDTH);
                 (rectangle(bar.phase, from, width, &described(bar)))
-                @if is_overview && bar.phase != Phase::Troubled && width >= LABEL_WIDTH {
-                    text .label x=(percent(from + width / 2.0)) y="50%" { (bar.label) }
+                @if is_overview && bar.phase != Phase::Troubled && width >= LABEL_WIDTHS[0] {
+                    text .label .tight[width < LABEL_WIDTHS[1]] x=(percent(from + width / 2.0)) y="50%" { (bar.label) }
                 }
             }
             @for mark in &lane.marks {

@@ -10,7 +10,7 @@ use super::{
     shell::job_path,
 };
 use crate::{
-    api::{record::State, wording::counted},
+    api::{record::State, wording::{capitalised, counted}},
     cli::plugin::{
         page::parts::badge,
         row::Row,
@@ -119,7 +119,7 @@ impl List<'_> {
                 td { (badge(row.state, is_troubled, row.state.name())) }
                 td .age { (duration(self.now.duration_since(row.since).as_secs_f64())) }
                 td .why {
-                    (row.short_cause())
+                    (capitalised(&row.short_cause()))
                     @if let Some(progress) = &row.progress { small .line { (progress.brief()) } }
                 }
             }
