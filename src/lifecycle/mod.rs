@@ -31,6 +31,6 @@ pub mod transition;
 mod triggers;
 
 #[cfg(test)]
-mod scenario;
+pub mod scenario;
 #[cfg(test)]
 mod simulation;

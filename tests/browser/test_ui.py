@@ -1,5 +1,6 @@
 """`kubectl traintrace ui`, as someone uses it in a browser."""
 
+import json
 import re
 
 import requests
@@ -10,7 +11,7 @@ from harness.proxy import WatchFate
 from harness.reporter import death, last_words
 from harness.trainjobs import ended, reach, submit
 from harness.wait import until
-from harness.workload import resource, trainjob
+from harness.workload import IMAGE, record, resource, trainjob
 
 QUEUE = "kueue.x-k8s.io/queue-name"
 TRACEBACK = (
@@ -215,3 +216,41 @@ def test_only_the_browser_that_had_the_link_reads_the_page(kube, start_ui, page)
     assert re.search(
         r"frame-ancestors 'none'", user.get(ui.origin).headers["Content-Security-Policy"]
     )
+
+
+def test_two_runs_are_compared_from_a_jobs_page_and_that_page_can_be_saved(
+    kube, kubelet, train, start_ui, page, plugin, assert_usable, tmp_path
+):
+    image = {"trainer": {"image": "registry.invalid/trainer:2"}}
+    runs = {"fast": train("fast", 1, 2), "slow": train("slow", 1, 2, data=0.25, **image)}
+    for name, ranks in runs.items():
+        kube.wait("TrainJob", name, lambda job: record(job)["training"]["progress"]["step"] > 20)
+        kubelet.finish(ranks.pods[0])
+        ended(kube, "Complete", name)
+    told = json.loads(plugin("compare", "fast", "slow", "-ojson").stdout)
+
+    page.goto(start_ui().link(f"/jobs/{kube.namespace}/slow"))
+    with page.expect_download() as download:
+        page.get_by_role("link", name="Save as one file").click()
+    assert download.value.suggested_filename == "slow.html"
+    saved = download.value.path().read_text()
+    assert page.locator(".headline").inner_text() in saved and "<script" not in saved
+
+    page.get_by_role("main").get_by_role("link", name="Compare").click()
+    page.get_by_label("The run to compare with").fill(f"{kube.namespace}/gone")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("status")).to_contain_text("There is no TrainJob gone")
+    page.get_by_label("The run to compare with").fill(f"{kube.namespace}/fast")
+    page.keyboard.press("Enter")
+    expect(page.locator(".headline")).to_have_text(told["verdict"])
+    expect(page.locator("#parts li", has_text="data")).to_contain_text("→ 25 ms a step")
+    images = page.locator("#differences tr", has_text="image").locator("td")
+    expect(images).to_have_text([IMAGE, "registry.invalid/trainer:2"])
+    assert_usable()
+    page.reload()
+    page.locator("#totals").get_by_role("link", name="fast").click()
+    expect(page.get_by_role("heading", level=1)).to_contain_text("fast")
+
+    (file := tmp_path / "both.html").write_text(plugin("compare", "fast", "slow", "-ohtml").stdout)
+    page.goto(file.as_uri())
+    expect(page.locator(".headline")).to_have_text(told["verdict"])

@@ -90,7 +90,7 @@ impl FromStr for Trace {
     }
 }
 
-fn trace_id(text: &str) -> Option<TraceId> {
+pub(super) fn trace_id(text: &str) -> Option<TraceId> {
     let is_hex = text.len() == 32 && text.bytes().all(|byte| byte.is_ascii_hexdigit());
     TraceId::from_hex(text).ok().filter(|_| is_hex)
 }

@@ -1,21 +1,24 @@
 //! `kubectl traintrace compare`.
 
 mod comparison;
+mod figures;
 mod parts;
 mod run;
 mod screen;
+mod view;
 mod wording;
 
-pub(super) use self::comparison::Comparison;
+pub(super) use self::{comparison::Comparison, run::Run};
 use super::{
     explain,
     explanation::Explanation,
     lookup::Lookup,
-    output::{self, Output},
+    output::{self, Drawn},
+    page,
     subject::Subject,
     traced::{self, JaegerAddress},
 };
-use crate::cli::print;
+use crate::{cli::print, cluster::time::now};
 
 #[derive(Debug, clap::Args)]
 #[command(after_help = "\
@@ -33,7 +36,7 @@ pub struct Compare {
     other: Subject,
     /// Output format
     #[arg(short, long, value_enum, default_value_t)]
-    output: Output,
+    output: Drawn,
     #[command(flatten)]
     jaeger: JaegerAddress,
 }
@@ -44,14 +47,19 @@ impl Compare {
         let lookup = traced::cluster_for(&[&self.name, &self.other], &self.jaeger, connect).await?;
         let comparison = compare(lookup.as_ref(), &self.jaeger, [&self.name, &self.other]).await?;
         Ok(print(&match self.output {
-            Output::Text => screen::draw(&comparison),
-            Output::Json => output::json(&comparison)?,
+            Drawn::Text => screen::draw(&comparison),
+            Drawn::Json => output::json(&comparison)?,
+            Drawn::Html => file(&comparison),
         })?)
     }
 }
 
+fn file(comparison: &Comparison) -> String {
+    let body = comparison.page(|run| run.link.clone().filter(|link| page::parts::is_web_address(link)));
+    page::standalone(&comparison.title(), maud::html! { h1 .title { (comparison.title()) } (body) }, now())
+}
+
 /// For what a browser asks: each is a job or a trace ID, and never a file or an address.
-#[allow(dead_code)]
 pub(super) async fn between(lookup: &Lookup, a: &str, b: &str) -> anyhow::Result<Comparison> {
     let (a, b) = (Subject::from_browser(a)?, Subject::from_browser(b)?);
     compare(Some(lookup), &JaegerAddress::from_env(), [&a, &b]).await

@@ -4,14 +4,13 @@ use super::{
     comparison::{Comparison, Difference},
     parts::Part,
     run::Run,
-    wording::{amount, short_duration},
+    wording::amount,
 };
 use crate::{
     api::wording::capitalised,
-    cli::plugin::text::{BOLD, DIM, WARY, duration, inert},
+    cli::plugin::text::{BOLD, DIM, WARY, inert},
 };
 
-const MAX_PARTS: usize = 6;
 const MAX_NAMES: usize = 8;
 
 pub fn draw(comparison: &Comparison) -> String {
@@ -27,30 +26,18 @@ pub fn draw(comparison: &Comparison) -> String {
     Vec::from_iter(sections).join("\n")
 }
 
-fn table(Comparison { a, b, parts, .. }: &Comparison) -> Vec<String> {
-    let labels = [a, b].map(|run| inert(&run.label));
+fn table(comparison: &Comparison) -> Vec<String> {
+    let labels = [&comparison.a, &comparison.b].map(|run| inert(&run.label));
     let width = labels.iter().map(|label| label.chars().count()).fold(9, usize::max).min(80);
     let row = |name: &str, [a, b]: [String; 2], rest: &str| {
         format!("{name:<12}  {a:>width$}  {b:>width$}  {rest}").trim_end().to_owned()
     };
-    let total = |name, show: fn(&Run) -> Option<String>| {
-        let cells = [a, b].map(show);
-        cells.iter().any(Option::is_some).then(|| row(name, cells.map(|cell| cell.unwrap_or("-".into())), ""))
-    };
-    let totals = [
-        total("State", |run| Some(run.state.to_string())),
-        total("Time", |run| run.seconds.map(duration)),
-        total("Steps", |run| run.steps.map(|steps| steps.to_string())),
-        total("Step time", |run| run.step_seconds.map(short_duration)),
-        total("Goodput", |run| run.goodput.map(|share| format!("{:.0}%", 100.0 * share))),
-    ];
     let mut lines = vec![format!("{BOLD}{}{BOLD:#}", row("", labels, ""))];
-    lines.extend(totals.into_iter().flatten());
+    lines.extend(comparison.totals().into_iter().map(|(name, cells)| row(name, cells, "")));
 
-    let differing = Vec::from_iter(parts.iter().filter(|part| part.difference.abs() >= 0.05).take(MAX_PARTS));
+    let differing = comparison.differing();
     if !differing.is_empty() {
-        let common = a.steps.zip(b.steps).filter(|(a, b)| a != b).map(|(a, b)| a.min(b));
-        let basis = common.map(|steps| format!("{DIM}  (the parts of a step, over {steps} steps){DIM:#}"));
+        let basis = comparison.basis().map(|basis| format!("{DIM}  ({basis}){DIM:#}"));
         lines.extend([String::new(), format!("{BOLD}Where the time differs{BOLD:#}{}", basis.unwrap_or_default())]);
     }
     lines.extend(differing.into_iter().map(|part| row(part.name, [part.a, part.b].map(amount), &change(part))));
@@ -58,24 +45,22 @@ fn table(Comparison { a, b, parts, .. }: &Comparison) -> Vec<String> {
 }
 
 fn change(part: &Part) -> String {
-    let signed = format!("{}{}", if part.difference < 0.0 { '-' } else { '+' }, duration(part.difference.abs()));
-    let steps = part.per_step.map(|[a, b]| format!("{DIM}{} → {} a step{DIM:#}", short_duration(a), short_duration(b)));
-    format!("{signed:>8}{}", steps.map(|text| format!("  {text}")).unwrap_or_default())
+    let steps = part.in_a_step().map(|text| format!("  {DIM}{text}{DIM:#}"));
+    format!("{:>8}{}", part.signed(), steps.unwrap_or_default())
 }
 
 fn setup(comparison: &Comparison) -> Vec<String> {
-    let Comparison { differences, same, .. } = comparison;
+    let differences = &comparison.differences;
     let width = differences.iter().map(|it| it.what.chars().count()).fold(12, usize::max).min(80);
     let line = |difference: &Difference| format!("{:<width$}  {}", difference.what, sides(comparison, difference));
     let mut lines = Vec::from_iter((!differences.is_empty()).then(|| format!("{BOLD}What else differs{BOLD:#}")));
     lines.extend(differences.iter().map(|difference| inert(&line(difference))));
-    let same = same.join(", ").replace("env", "names of variables");
-    lines.extend((!same.is_empty()).then(|| format!("{DIM}The same: {same}{DIM:#}")));
+    lines.extend(comparison.sameness().map(|same| format!("{DIM}{same}{DIM:#}")));
     lines
 }
 
-fn sides(comparison: &Comparison, Difference { what, a, b }: &Difference) -> String {
-    if !matches!(what.as_str(), "nodes" | "env") {
+fn sides(comparison: &Comparison, difference @ Difference { a, b, .. }: &Difference) -> String {
+    if !difference.is_of_names() {
         return [a, b].map(|values| values.first().map_or("unset", String::as_str)).join(" → ");
     }
     let only = |(run, names): (&Run, &Vec<String>)| {

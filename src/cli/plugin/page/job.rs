@@ -7,13 +7,10 @@ use super::{
     parts::{self, badge, meter, section, tone},
     split, timeline,
 };
-use crate::{
-    api::wording::capitalised,
-    cli::plugin::{
-        explanation::Explanation,
-        text::{duration, inert},
-        told::{self, ToldFinding},
-    },
+use crate::cli::plugin::{
+    explanation::Explanation,
+    text::{duration, inert},
+    told::{self, ToldFinding},
 };
 
 pub fn title(job: &Explanation) -> String {
@@ -57,7 +54,7 @@ fn verdict(job: &Explanation) -> Markup {
             @for line in &job.advice { p .note { (inert(line)) } }
             @if !job.lacks.is_empty() {
                 p .note { "This was read from the job's trace, which lacks:" }
-                ul .note { @for lack in &job.lacks { li { (inert(&capitalised(lack))) } } }
+                ul .note { @for lack in &job.lacks { li { (inert(lack)) } } }
             }
         }
     }

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use crate::{
     api::{
         finding::{Class, Kind},
-        record::State,
+        record::{RunPeriod, State},
         wording::capitalised,
     },
     cli::plugin::{explanation::Explanation, told::ToldFinding},
@@ -16,6 +16,8 @@ use crate::{
 
 #[derive(Clone, Copy, Debug, Eq, Ord, PartialEq, PartialOrd)]
 pub enum Phase {
+    /// It had a pod then, which no longer exists.
+    Gone,
     Waiting,
     Starting,
     Running,
@@ -104,9 +106,16 @@ pub fn nodes(job: &Explanation) -> Vec<Lane> {
         let rank = span.attribute(attributes::NODE_RANK).and_then(|rank| rank.as_str().parse().ok());
         lanes.entry(node).or_insert((rank.unwrap_or(0), Lane::default())).1.bars.push(bar);
     }
+    // Of a pod that has gone, we know the node only from the last run period or from a finding.
+    let last = job.periods.last().filter(|period| period.until.is_some());
+    for (node, period) in job.setup.iter().flat_map(|setup| &setup.nodes).zip(last.into_iter().cycle()) {
+        lanes.entry(node.clone()).or_insert((i64::MAX, Lane::default())).1.fill(period);
+    }
     for finding in job.findings.iter().filter(|finding| !finding.consequence) {
         let Some(node) = &finding.node else { continue };
-        lanes.entry(node.clone()).or_default().1.add(finding, job);
+        let (_, lane) = lanes.entry(node.clone()).or_default();
+        period_of(finding, job).into_iter().for_each(|period| lane.fill(period));
+        lane.add(finding, job);
     }
     let mut lanes: Vec<_> = lanes.into_iter().map(|(name, (rank, lane))| (rank, Lane { name, ..lane })).collect();
     lanes.sort_by_key(|(rank, lane)| (lane.name == UNPLACED, *rank));
@@ -133,13 +142,26 @@ pub fn sign(finding: &ToldFinding) -> Sign {
     }
 }
 
+fn period_of<'a>(finding: &ToldFinding, job: &'a Explanation) -> Option<&'a RunPeriod> {
+    let mut periods = job.periods.iter().filter(|period| period.attempt == finding.attempt);
+    periods.rfind(|period| period.from.as_second() <= finding.since.as_second())
+}
+
 impl Lane {
+    /// Outlines a period that has ended, if no pod of it is left on this node.
+    fn fill(&mut self, period: &RunPeriod) {
+        let Some(until) = period.until else { return };
+        if !self.bars.iter().any(|bar| (period.from..until).contains(&bar.from)) {
+            let label = format!("A pod of attempt {}, which no longer exists", period.attempt);
+            self.bars.push(Bar { phase: Phase::Gone, from: period.from, until, label });
+        }
+    }
+
     fn add(&mut self, finding: &ToldFinding, job: &Explanation) {
         let (sign, label) = (sign(finding), capitalised(&finding.message));
         if sign == Sign::Trouble {
             // Nothing lasts beyond its run period.
-            let period_end = job.periods.iter().filter_map(|period| period.until).find(|end| *end >= finding.since);
-            let until = finding.until.or(period_end).unwrap_or(end(job));
+            let until = finding.until.or(period_of(finding, job).and_then(|period| period.until)).unwrap_or(end(job));
             self.bars.push(Bar { phase: Phase::Troubled, from: finding.since, until, label: label.clone() });
         }
         self.marks.push(Mark { sign, time: finding.since, label });
@@ -156,3 +178,6 @@ pub fn choose(lanes: &[Lane], most: usize) -> (Vec<&Lane>, Vec<&Lane>) {
         has_place || is_notable(lane)
     })
 }
+
+#[cfg(test)]
+mod tests;

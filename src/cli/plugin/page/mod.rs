@@ -25,7 +25,7 @@ pub(super) fn file(job: &Explanation) -> String {
     standalone(&job::title(job), job::page(job, html! {}), job.as_of)
 }
 
-fn standalone(title: &str, main: Markup, as_of: jiff::Timestamp) -> String {
+pub(super) fn standalone(title: &str, main: Markup, as_of: jiff::Timestamp) -> String {
     let head = html! { meta http-equiv="Content-Security-Policy" content=(POLICY); };
     let body = html! {
         main { (main) }

@@ -82,7 +82,7 @@ mod tests {
         let (slow, peer) = (json!({"kind": "Straggler", "rank": 2}), json!({"rank": 0, "consequence": true}));
         let cases = [
             ("4x9-", json!([]), json!([]), [Working(4), Stopped, Busier(9), Unknown]),
-("0445", json!([]), json!([]), [Working(0), Working(4), Working(4), Working(5)]),
+            ("0445", json!([]), json!([]), [Working(0), Working(4), Working(4), Working(5)]),
             ("44", json!([slow, peer]), json!([]), [Working(4), Working(4), Named, Unknown]),
             ("4444", json!([{"rank": 1, "survived": true}, {"rank": 99}]), json!([]), [Working(4); 4]),
             ("4444", json!([]), hang.clone(), [Waiting, Elsewhere, Waiting, Waiting]),

@@ -16,7 +16,6 @@ use crate::{
         explanation::Explanation,
         text::{duration, inert},
     },
-    trace::span::names,
 };
 
 const LANES_SHOWN: usize = 8;
@@ -41,18 +40,17 @@ pub fn draw(job: &Explanation) -> Markup {
             }
         }
         (legend(overview.iter().chain(&nodes)))
-        @if has_lost_pods(job) {
-            p .note { "Some pods have no bar, since they no longer exist. A finding still shows on its node." }
+        @if has_lost_attempts(job) {
+            p .note { "The pods of earlier attempts have gone. Of their nodes, only those with a finding are known." }
         }
         (events(job))
     };
     section("timeline", "Timeline", body)
 }
 
-fn has_lost_pods(job: &Explanation) -> bool {
-    let first_end = job.periods.iter().find_map(|period| period.until);
-    let pods = job.pod_spans.iter().filter(|span| span.name == names::SCHEDULE).count();
-    pods < job.totals.pods as usize || first_end.is_some_and(|end| job.pod_spans.iter().all(|span| span.start >= end))
+fn has_lost_attempts(job: &Explanation) -> bool {
+    let earlier = job.periods.first().filter(|_| job.periods.len() > 1).and_then(|period| period.until);
+    earlier.is_some_and(|end| job.pod_spans.iter().all(|span| span.start >= end))
 }
 
 fn axis(scale: Scale) -> Markup {
@@ -103,6 +101,7 @@ fn described(bar: &Bar) -> String {
 /// Each phase has its own height, as well as its own colour.
 fn rectangle(phase: Phase, from: f64, width: f64, title: &str) -> Markup {
     let (class, height) = match phase {
+        Phase::Gone => ("gone", 0.72),
         Phase::Waiting => ("waiting", 0.14),
         Phase::Starting => ("starting", 0.4),
         Phase::Running => ("running", 0.72),
@@ -142,7 +141,12 @@ fn icon(sign: Sign) -> Markup {
 
 /// Only what the lanes use.
 fn legend<'a>(lanes: impl Iterator<Item = &'a Lane> + Clone) -> Markup {
-    let phases = [(Phase::Waiting, "waiting"), (Phase::Starting, "starting"), (Phase::Running, "running")];
+    let phases = [
+        (Phase::Waiting, "waiting"),
+        (Phase::Starting, "starting"),
+        (Phase::Running, "running"),
+        (Phase::Gone, "a pod that has gone"),
+    ];
     let signs = [
         (Sign::Failure, "failure"),
         (Sign::Trouble, "trouble"),

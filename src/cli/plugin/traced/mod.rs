@@ -44,7 +44,6 @@ pub(super) async fn cluster_for(
 }
 
 /// For what a browser asks: a trace ID, or JOB@ID, and never a file or an address.
-#[allow(dead_code)]
 pub(super) async fn by_id(lookup: &Lookup, text: &str) -> anyhow::Result<Explanation> {
     let Ok(Subject::Trace(trace)) = Subject::from_browser(text) else {
         anyhow::bail!("a trace ID has 32 hex digits");

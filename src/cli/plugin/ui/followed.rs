@@ -21,6 +21,9 @@ use crate::{
     observed::{event::SeenEvent, family::Family, job::SeenJob, pod::SeenPod},
 };
 
+/// The failure whose lines were last asked for, and the best that we have of them.
+type Lines = (Finding, Vec<String>);
+
 pub struct Followed {
     pub key: Key,
     stories: Stories,
@@ -29,8 +32,7 @@ pub struct Followed {
     events: [Mirror<SeenEvent>; 3],
     /// It stays on the page when the job or the cluster has gone.
     last: Mutex<Option<Arc<Explanation>>>,
-    /// The failure whose lines were last asked for, and the best that we have of them.
-    lines: Arc<Mutex<Option<(Finding, Vec<String>)>>>,
+    lines: Arc<Mutex<Option<Lines>>>,
 }
 
 pub struct Sight {

@@ -2,35 +2,58 @@
 
 use std::collections::BTreeSet;
 
+use http::StatusCode;
 use jiff::Timestamp;
 use maud::{Markup, html};
 
 use super::{
+    app::Fleet,
     listing::{Choice, NEEDS_ATTENTION, Order, Page},
-    shell::job_path,
+    mirror::Feed,
+    notice::Notice,
+    shell::{View, job_path, trace_path},
 };
 use crate::{
-    api::{record::State, wording::{capitalised, counted}},
+    api::{
+        record::State,
+        wording::{capitalised, counted},
+    },
     cli::plugin::{
         page::parts::badge,
         row::Row,
+        subject,
         text::{duration, inert},
     },
+    cluster::time::now,
 };
 
-pub struct List<'a> {
-    pub rows: &'a [Row],
-    pub choice: &'a Choice,
+struct List<'a> {
+    rows: &'a [Row],
+    choice: &'a Choice,
     /// `None` for all.
-    pub namespace: Option<&'a str>,
-    pub is_loading: bool,
+    namespace: Option<&'a str>,
+    is_loading: bool,
     /// A notice says why there may be more.
-    pub is_doubtful: bool,
-    pub now: Timestamp,
+    is_doubtful: bool,
+    now: Timestamp,
+}
+
+pub fn view(fleet: &Fleet, choice: &Choice) -> View {
+    let now = now();
+    let notices = Notice::select(fleet.stories.feeds().into_iter().filter_map(Feed::notice).collect());
+    let list = List {
+        rows: &fleet.stories.rows(now),
+        choice,
+        namespace: fleet.namespace.as_deref(),
+        is_loading: !fleet.stories.jobs.feed.pulse.is_settled(),
+        is_doubtful: notices.iter().any(|notice| notice.is_grave),
+        now,
+    };
+    View { status: StatusCode::OK, title: "Jobs · traintrace".into(), body: list.draw(), notices }
 }
 
 impl List<'_> {
-    pub fn draw(&self) -> Markup {
+    fn draw(&self) -> Markup {
         let (page, needy) = (self.choice.apply(self.rows), self.rows.iter().filter(|row| row.needs_attention).count());
         let place = self.namespace.map_or("any namespace".into(), |namespace| format!("namespace {namespace}"));
         html! {
@@ -51,6 +74,8 @@ impl List<'_> {
             @if !page.rows.is_empty() {
                 (self.table(&page))
                 (self.pages(&page))
+            } @else if subject::trace_id(self.choice.q.trim()).is_some() {
+                p .card .empty { "No job here has that trace. " a href=(trace_path(self.choice.q.trim())) { "Read it from Jaeger" } }
             } @else if !self.rows.is_empty() {
                 p .card .empty { "No job matches. " a href="/" { "Show all" } }
             } @else if self.is_loading {
@@ -66,17 +91,14 @@ impl List<'_> {
         let found = |of: fn(&Row) -> Option<&str>| self.rows.iter().filter_map(of).collect::<BTreeSet<_>>();
         let plain = |name| (name, name);
         let states = [(NEEDS_ATTENTION, "Needs a person")].into_iter().chain(State::ALL.map(State::name).map(plain));
-        let kept = Choice { sort: choice.sort, reverse: choice.reverse, ..Choice::default() };
-        let kept = kept.link();
         html! {
             form #filters .controls role="search" action="/" {
                 label .grows { "Search" input type="search" name="q" value=(choice.q) placeholder="A name, a cause or a trace ID" autocomplete="off"; }
                 (select("Namespace", "namespace", &choice.namespace, found(|row| Some(&row.namespace)).into_iter().map(plain)))
                 (select("Queue", "queue", &choice.queue, found(|row| row.queue.as_deref()).into_iter().map(plain)))
                 (select("State", "state", &choice.state, states))
-                @for (name, value) in kept.trim_start_matches(['/', '?']).split('&').filter_map(|pair| pair.split_once('=')) {
-                    input type="hidden" name=(name) value=(value);
-                }
+                @if choice.sort != Order::default() { input type="hidden" name="sort" value=(choice.sort); }
+                @if choice.reverse { input type="hidden" name="reverse" value="true"; }
                 noscript { button { "Apply" } }
             }
         }

@@ -31,8 +31,9 @@ pub struct Choice {
     pub page: usize,
 }
 
-#[derive(Clone, Copy, Debug, Default, Deserialize, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, Deserialize, PartialEq, Serialize, strum::Display)]
 #[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
 pub enum Order {
     /// Those that need a person, then those that have not finished, and the newest first within each.
     #[default]

@@ -7,8 +7,10 @@
 //! Every view is drawn here, by the code that draws a saved page. The script only puts each new drawing in place.
 
 mod app;
+mod compare_view;
 mod followed;
 mod guard;
+mod job_view;
 mod list_view;
 mod listing;
 mod mirror;

@@ -3,7 +3,10 @@
 use kube::core::Status;
 use maud::{Markup, Render, html};
 
-use crate::{api::kind::Kind, cli::plugin::text::inert};
+use crate::{
+    api::{kind::Kind, wording::capitalised},
+    cli::plugin::text::inert,
+};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Notice {
@@ -20,6 +23,10 @@ impl Notice {
 
     pub fn mild(heading: impl Into<String>, detail: impl Into<String>) -> Self {
         Self { is_grave: false, ..Self::grave(heading, detail) }
+    }
+
+    pub fn of_error(heading: &str, error: &anyhow::Error) -> Self {
+        Self::grave(heading, capitalised(&format!("{error:#}")))
     }
 
     /// For a watch that does not work. The page can do without one that is not `is_needed`.

@@ -11,21 +11,21 @@ use axum::{
 };
 use futures::future::join_all;
 use http::{HeaderMap, StatusCode, header};
-use maud::html;
 
 use super::{
     app::App,
+    compare_view::{self, Runs},
     followed::Sight,
     guard::{self, Guard},
-    list_view::List,
+    job_view, list_view,
     listing::Choice,
     mirror::Feed,
     notice::Notice,
-    shell::{self, View, job_path},
+    shell::{self, View},
 };
 use crate::{
-    api::object::Key,
-    cli::plugin::{page, text::inert},
+    api::{keys, kind::segment, object::Key},
+    cli::plugin::{compare, explanation::Explanation, page, traced},
     cluster::time::now,
 };
 
@@ -38,6 +38,9 @@ pub fn router(app: Arc<App>, guard: Guard) -> Router {
         .route("/", get(list))
         .route("/jobs/{namespace}/{name}", get(job))
         .route("/jobs/{namespace}/{name}/file", get(job_file))
+        .route("/traces/{id}", get(trace))
+        .route("/traces/{id}/file", get(trace_file))
+        .route("/compare", get(comparison))
         .route("/live.js", get(script))
         .fallback(|| async { unknown() })
         .with_state(app)
@@ -69,37 +72,18 @@ async fn list(
         }
     };
     if wants_stream(&headers) {
-        return shell::stream(move || list_view(&app, &choice));
+        return shell::stream(move || list_view::view(&app.fleet(), &choice));
     }
     let stories = app.fleet().stories;
     if stories.jobs.read().all().next().is_none() {
         settle(stories.feeds()).await;
     }
-    list_view(&app, &choice).document(true)
-}
-
-fn list_view(app: &App, choice: &Choice) -> View {
-    let (fleet, now) = (app.fleet(), now());
-    let notices = Notice::select(fleet.stories.feeds().into_iter().filter_map(Feed::notice).collect());
-    let list = List {
-        rows: &fleet.stories.rows(now),
-        choice,
-        namespace: fleet.namespace.as_deref(),
-        is_loading: !fleet.stories.jobs.feed.pulse.is_settled(),
-        is_doubtful: notices.iter().any(|notice| notice.is_grave),
-        now,
-    };
-    View { status: StatusCode::OK, title: "Jobs · traintrace".into(), body: list.draw(), notices }
+    list_view::view(&app.fleet(), &choice).document(true)
 }
 
 /// The name goes into selectors, where other characters have a meaning.
 fn key(Path((namespace, name)): Path<(String, String)>) -> Option<Key> {
-    let is_name = |text: &str| {
-        text.len() <= 63
-            && text.starts_with(|c: char| c.is_ascii_alphanumeric())
-            && text.ends_with(|c: char| c.is_ascii_alphanumeric())
-            && text.chars().all(|c| c.is_ascii_alphanumeric() || matches!(c, '-' | '.'))
-    };
+    let is_name = |text: &str| text.len() <= 63 && keys::is_dns_subdomain(text);
     (is_name(&namespace) && is_name(&name)).then(|| Key::new(&namespace, &name))
 }
 
@@ -110,40 +94,40 @@ fn look(app: &App, key: &Key) -> Sight {
 async fn job(State(app): State<Arc<App>>, path: Path<(String, String)>, headers: HeaderMap) -> Response {
     let Some(key) = key(path) else { return unknown() };
     settle(app.follow(&key).feeds()).await;
-    let draw = move || job_view(&key, look(&app, &key));
+    let draw = move || job_view::live(&key, look(&app, &key));
     if wants_stream(&headers) { shell::stream(draw) } else { draw().document(true) }
-}
-
-fn job_view(key: &Key, Sight { job, mut notices, is_absent }: Sight) -> View {
-    let status = if is_absent { StatusCode::NOT_FOUND } else { StatusCode::OK };
-    let Some(job) = job else {
-        let is_loading = !is_absent && !notices.iter().any(|notice| notice.is_grave);
-        let body = html! {
-            h1 .title { (key.to_string()) }
-            @if is_loading { p .card .empty { "Asking the cluster…" } }
-            @if is_absent {
-                p .card .empty { "There is no TrainJob " (key.name) " in namespace " (key.namespace) ". " a href="/" { "See all jobs" } }
-            }
-        };
-        return View { status, title: key.to_string(), notices, body };
-    };
-    if is_absent {
-        notices = vec![Notice::grave("This job has been deleted", "It is shown as it was last seen.")];
-    }
-    let body = html! {
-        (page::job::page(&job))
-        div #actions .controls {
-            a .button href={ (job_path(&key.namespace, &key.name)) "/file" } { "Save as one file, to share" }
-        }
-    };
-    View { status, title: inert(&page::job::title(&job)), notices, body }
 }
 
 async fn job_file(State(app): State<Arc<App>>, path: Path<(String, String)>) -> Response {
     let Some(key) = key(path) else { return unknown() };
     settle(app.follow(&key).feeds()).await;
     let sight = look(&app, &key);
-    let Some(job) = &sight.job else { return job_view(&key, sight).document(false) };
-    let disposition = format!("attachment; filename=\"{}.html\"", key.name);
+    let Some(job) = &sight.job else { return job_view::live(&key, sight).document(false) };
+    download(job)
+}
+
+/// Its name is the trace's word, and goes into a header.
+fn download(job: &Explanation) -> Response {
+    let disposition = format!("attachment; filename=\"{}.html\"", segment(&job.name));
     ([(header::CONTENT_DISPOSITION, disposition)], Html(page::file(job))).into_response()
+}
+
+async fn read_trace(app: &App, id: &str) -> Result<Explanation, Response> {
+    traced::by_id(&app.lookup(), id).await.map_err(|error| {
+        View::of_notice(StatusCode::NOT_FOUND, Notice::of_error("This trace cannot be shown", &error)).document(false)
+    })
+}
+
+async fn trace(State(app): State<Arc<App>>, Path(id): Path<String>) -> Result<Response, Response> {
+    Ok(job_view::traced(&id, &read_trace(&app, &id).await?).document(false))
+}
+
+async fn trace_file(State(app): State<Arc<App>>, Path(id): Path<String>) -> Result<Response, Response> {
+    Ok(download(&read_trace(&app, &id).await?))
+}
+
+async fn comparison(State(app): State<Arc<App>>, Query(runs): Query<Runs>) -> Response {
+    let is_chosen = !runs.a.is_empty() && !runs.b.is_empty();
+    let outcome = if is_chosen { Some(compare::between(&app.lookup(), &runs.a, &runs.b).await) } else { None };
+    compare_view::view(&runs, &app.fleet().stories.rows(now()), outcome).document(false)
 }

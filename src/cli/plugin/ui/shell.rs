@@ -30,6 +30,10 @@ pub fn job_path(namespace: &str, name: &str) -> String {
     format!("/jobs/{}/{}", segment(namespace), segment(name))
 }
 
+pub fn trace_path(id: &str) -> String {
+    format!("/traces/{}", segment(id))
+}
+
 /// For someone who may not see more.
 pub fn bare(status: StatusCode, notice: &Notice) -> Response {
     let body = html! { main { h1 .title { "traintrace" } (notice) } };
