@@ -24,7 +24,7 @@ test-api test-browser test-cluster test-upstream: export GOGC := 200
 
 .PHONY: help demo down test lint test-unit test-crate test-python test-api test-browser test-cluster test-frameworks \
   test-trainers test-kueue test-upstream test-installed test-upgrade chaos fuzz drills drills-stock bench bench-watching \
-  generate image push archive dist venv cargo
+  bench-page generate image push archive dist venv cargo
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "%-16s %s\n", $$1, $$2 }' Makefile
@@ -107,6 +107,9 @@ bench: venv ## Benchmarks of a release build (BENCH_ARGS=--help)
 
 bench-watching: venv ## What watching adds to the start of a real job, and to its API writes (needs root)
 	$(PYTHON) -m benches.watching $(BENCH_ARGS)
+
+bench-page: venv ## How soon the page shows 10,000 jobs, and a job of 2,048 ranks
+	$(PYTHON) -m benches.page $(BENCH_ARGS)
 
 generate: venv cargo ## Rewrite crds/ from the Rust types, and deploy/ from the chart
 	cargo run --locked --quiet -- crds --dir crds

@@ -6,10 +6,12 @@ import re
 import requests
 from playwright.sync_api import expect
 
+from harness.fine_tuning import submit_watched
 from harness.kubelet import stamp
+from harness.local_jaeger import local_jaeger
 from harness.proxy import WatchFate
 from harness.reporter import death, last_words
-from harness.trainjobs import ended, reach, submit
+from harness.trainjobs import delivered, ended, reach, submit
 from harness.wait import until
 from harness.workload import IMAGE, record, resource, trainjob
 
@@ -254,3 +256,31 @@ def test_two_runs_are_compared_from_a_jobs_page_and_that_page_can_be_saved(
     (file := tmp_path / "both.html").write_text(plugin("compare", "fast", "slow", "-ohtml").stdout)
     page.goto(file.as_uri())
     expect(page.locator(".headline")).to_have_text(told["verdict"])
+
+
+def test_a_deleted_job_is_read_from_its_trace(
+    kube, kubelet, start_operator, start_ui, page, assert_usable, tmp_path
+):
+    with local_jaeger(tmp_path) as jaeger:
+        start_operator(env=jaeger.env)
+        submit_watched(kube, "gone", 2)
+        kubelet.finish(kubelet.run("gone", 2)[1], 1, said=last_words(death()))
+        trace = delivered(kube, "gone")["status"]["traceId"]
+        ui = start_ui(TRAINTRACE_TRACE_URL_TEMPLATE=jaeger.link("{traceId}"))
+        page.goto(ui.link(f"/jobs/{kube.namespace}/gone"))
+        verdict = page.locator(".headline").inner_text()
+        assert "rank 1 raised ValueError" in verdict
+        jaeger.wait(trace, lambda it: it.has("trainjob"))
+
+        kube.delete("TrainJob", "gone")
+        page.get_by_role("link", name="Read it from its trace").click()
+        expect(page.locator("#verdict")).to_contain_text("read from the job's trace")
+        expect(page.locator(".headline")).to_have_text(verdict)
+        expect(page.locator(".lane-name")).to_have_text(["Attempts", "Findings", "gpu-0", "gpu-1"])
+        assert_usable()
+
+        page.goto(f"{ui.origin}/?q={trace}")
+        page.get_by_role("link", name="Read it from Jaeger").click()
+        expect(page.locator(".headline")).to_have_text(verdict)
+        page.goto(f"{ui.origin}/traces/{'1' * 32}")
+        expect(page.get_by_role("status")).to_contain_text("has no trace")
