@@ -6617,6 +6617,114 @@ spec:
                   message:
                     description: The same in a sentence.
                     type: string
+                  meter:
+                    description: The GPUs and pods that the job has held.
+                    properties:
+                      at:
+                        default: "1970-01-01T00:00:00Z"
+                        description: The time up to which the rest has been counted.
+                        format: date-time
+                        type: string
+                      holding:
+                        description: What the job held then.
+                        properties:
+                          gpus:
+                            format: int64
+                            type: integer
+                          phase:
+                            description: Scheduling, Initializing, Restarting or Running.
+                            type: string
+                          pods:
+                            format: int64
+                            type: integer
+                          since:
+                            format: date-time
+                            type: string
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      initializing:
+                        description: Held while some pod pulled its image or ran an initializer.
+                        properties:
+                          gpuMillis:
+                            format: int64
+                            type: integer
+                          millis:
+                            default: 0
+                            description: By the clock.
+                            format: int64
+                            type: integer
+                          podMillis:
+                            default: 0
+                            format: int64
+                            type: integer
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      lost:
+                        description: The time of steps that no checkpoint kept, by what ended their run.
+                        items:
+                          properties:
+                            millis:
+                              default: 0
+                              format: int64
+                              type: integer
+                            reason:
+                              default: ""
+                              type: string
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                        type: array
+                      restarting:
+                        description: Held while some container waited to be started again.
+                        properties:
+                          gpuMillis:
+                            format: int64
+                            type: integer
+                          millis:
+                            default: 0
+                            description: By the clock.
+                            format: int64
+                            type: integer
+                          podMillis:
+                            default: 0
+                            format: int64
+                            type: integer
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      running:
+                        properties:
+                          gpuMillis:
+                            format: int64
+                            type: integer
+                          millis:
+                            default: 0
+                            description: By the clock.
+                            format: int64
+                            type: integer
+                          podMillis:
+                            default: 0
+                            format: int64
+                            type: integer
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      scheduling:
+                        description: Held while some pod had no node.
+                        properties:
+                          gpuMillis:
+                            format: int64
+                            type: integer
+                          millis:
+                            default: 0
+                            description: By the clock.
+                            format: int64
+                            type: integer
+                          podMillis:
+                            default: 0
+                            format: int64
+                            type: integer
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
                   origin:
                     description: The job's place in its trace, fixed at first sight.
                     properties:
@@ -7037,6 +7145,51 @@ spec:
                           type: object
                           x-kubernetes-preserve-unknown-fields: true
                         type: array
+                      earlier:
+                        description: The time of all earlier runs, kept or not.
+                        properties:
+                          checkpoint:
+                            default: 0.0
+                            description: Saving and loading.
+                            format: double
+                            type: number
+                          collectives:
+                            default: 0.0
+                            description: Waiting for a collective.
+                            format: double
+                            type: number
+                          compile:
+                            default: 0.0
+                            format: double
+                            type: number
+                          compute:
+                            default: 0.0
+                            format: double
+                            type: number
+                          data:
+                            default: 0.0
+                            description: Waiting for a batch.
+                            format: double
+                            type: number
+                          other:
+                            default: 0.0
+                            description: Evaluation, and whatever else is no part of a step.
+                            format: double
+                            type: number
+                          stalled:
+                            default: 0.0
+                            description: >-
+                              Gaps with no step, batch or collective for 10 s, or for ten slow steps if that
+                              is longer.
+                            format: double
+                            type: number
+                          startup:
+                            default: 0.0
+                            description: Until the first step begins, less any compiling or loading of a checkpoint.
+                            format: double
+                            type: number
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
                       heard:
                         description: Heartbeats have arrived, and not only last words.
                         type: boolean

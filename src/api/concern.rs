@@ -13,7 +13,6 @@ const NEWS: SignedDuration = SignedDuration::from_hours(24);
 
 impl Record {
     /// The cause in a word, if the job will not come right by itself, or has ended badly within the last day.
-    #[allow(dead_code)]
     pub(crate) fn concern(&self, now: Timestamp) -> Option<&str> {
         let age = self.since.map_or(SignedDuration::ZERO, |since| now.duration_since(since));
         match self.state {

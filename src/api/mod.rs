@@ -15,6 +15,7 @@ pub mod jobset;
 pub mod keys;
 pub mod kind;
 pub(crate) mod last_words;
+pub(crate) mod meter;
 pub(crate) mod object;
 pub mod patch;
 pub mod policy;

@@ -10,6 +10,7 @@ use serde_json::Value;
 use super::{
     Labels,
     finding::{Class, Finding},
+    meter::Meter,
     reason::{Cause, Ending, Obstacle},
     recovery::{BackOff, InPlace, Recovery},
     setup::Setup,
@@ -23,7 +24,7 @@ use super::{
 pub use crate::released::record::*;
 
 /// Raised whenever the record's format grows. The first release wrote none.
-pub(crate) const VERSION: u32 = 2;
+pub(crate) const VERSION: u32 = 3;
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema, PartialEq, Serialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -124,6 +125,9 @@ pub struct Record {
     /// Where the time of past suspensions and run periods went.
     #[serde(skip_serializing_if = "unset")]
     pub totals: Totals,
+    /// The GPUs and pods that the job has held.
+    #[serde(skip_serializing_if = "unset")]
+    pub meter: Option<Box<Meter>>,
     /// Problems with the job's tracing input. Training goes on regardless.
     #[serde(skip_serializing_if = "unset")]
     pub warnings: Vec<Warning>,

@@ -35,7 +35,6 @@ pub struct SeenTrainJob {
     /// Kueue's webhook has seen it, whether or not it names a queue.
     pub(crate) seen_by_kueue: bool,
     /// The LocalQueue that its label names.
-    #[allow(dead_code)]
     pub(crate) queue: Option<Box<str>>,
     /// Kueue has admitted it, and has not yet taken the quota back.
     pub(crate) holds_quota: bool,

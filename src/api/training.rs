@@ -38,6 +38,9 @@ pub struct Training {
     /// The time of earlier runs whose work has been kept.
     #[serde(skip_serializing_if = "unset")]
     pub kept: Split,
+    /// The time of all earlier runs, kept or not.
+    #[serde(skip_serializing_if = "unset")]
+    pub earlier: Split,
     /// When a run that had resumed from a checkpoint last saved one.
     #[serde(skip_serializing_if = "unset")]
     pub advanced: Option<Timestamp>,
@@ -124,6 +127,15 @@ pub struct Pause {
     pub location: String,
     /// The longest.
     pub seconds: u32,
+}
+
+impl Training {
+    /// The time of every run so far, up to the latest one's last sign of progress.
+    pub fn all_runs(&self) -> Split {
+        // A later run's container may be as old as the first's.
+        let launch = if self.earlier == Split::default() { self.run.launch_seconds } else { 0.0 };
+        self.earlier.plus(self.run.seconds).plus(Split { startup: launch, ..Split::default() })
+    }
 }
 
 impl Split {

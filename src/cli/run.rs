@@ -17,7 +17,7 @@ use tokio::{
 };
 
 use crate::{
-    cluster::{client::Cluster, lease::Election},
+    cluster::{client::Cluster, lease::Election, time::now},
     controller::{
         config::{Config, Mode},
         events,
@@ -114,12 +114,13 @@ impl Replica {
         }
         operator.standing.lock().is_up = true;
 
+        let mut handover = None;
         if let Some(election) = self.election.clone() {
-            election.win_at(own_address(config), |leader| operator.standing.lock().leader = leader).await;
+            handover = election.win_at(own_address(config), |leader| operator.standing.lock().leader = leader).await;
             self.lease.spawn_on(async move { election.hold().await }, &self.lease_thread);
         }
         tracing::info!("reconciling");
-        operator.take_the_lead();
+        operator.take_the_lead(handover.unwrap_or_else(now));
         let mut stopping = self.stopping.subscribe();
         let stop = async move { drop(stopping.wait_for(|stopping| *stopping).await) };
         self.controller.spawn(reconcile::run(operator.clone(), store, stop));

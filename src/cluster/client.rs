@@ -118,6 +118,11 @@ impl Cluster {
         Self { fence: None, ..self.clone() }
     }
 
+    /// The latest time at which this replica is known to have led, if it leads still.
+    pub(crate) fn leads_as_of(&self) -> Option<jiff::Timestamp> {
+        self.fence.as_ref().map_or(Some(super::time::now()), |fence| fence.renewed())
+    }
+
     pub fn within(&self, pass: Option<Span>) -> Self {
         Self { pass, ..self.clone() }
     }

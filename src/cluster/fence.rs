@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use jiff::Timestamp;
 use parking_lot::Mutex;
 use tokio::time::Instant;
 
@@ -10,23 +11,39 @@ const GRACE: Duration = Duration::from_secs(4);
 
 /// Until when this replica may begin a write.
 #[derive(Default)]
-pub struct Fence(Mutex<Option<Instant>>);
+pub struct Fence(Mutex<Option<Opening>>);
+
+#[derive(Clone, Copy)]
+struct Opening {
+    until: Instant,
+    /// As the Lease has it.
+    renewed: Timestamp,
+}
 
 impl Fence {
     /// `None` if a write may not begin now.
     pub fn write_deadline(&self, wanted: Instant) -> Option<Instant> {
-        self.0.lock().filter(|until| Instant::now() < *until).map(|until| wanted.min(until + GRACE))
+        self.opening().map(|opening| wanted.min(opening.until + GRACE))
     }
 
     pub(super) fn is_open(&self) -> bool {
-        self.write_deadline(Instant::now()).is_some()
+        self.opening().is_some()
     }
 
-    pub(super) fn open_until(&self, until: Instant) {
-        *self.0.lock() = Some(until);
+    /// `None` unless it is open.
+    pub(super) fn renewed(&self) -> Option<Timestamp> {
+        self.opening().map(|opening| opening.renewed)
+    }
+
+    pub(super) fn open_until(&self, until: Instant, renewed: Timestamp) {
+        *self.0.lock() = Some(Opening { until, renewed });
     }
 
     pub(super) fn close(&self) {
         *self.0.lock() = None;
+    }
+
+    fn opening(&self) -> Option<Opening> {
+        self.0.lock().filter(|opening| Instant::now() < opening.until)
     }
 }

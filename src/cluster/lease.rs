@@ -5,6 +5,7 @@
 
 use std::{net::SocketAddr, sync::Arc, time::Duration};
 
+use jiff::Timestamp;
 use k8s_openapi::{
     api::coordination::v1::{Lease, LeaseSpec},
     apimachinery::pkg::apis::meta::v1::{MicroTime, ObjectMeta},
@@ -42,12 +43,18 @@ impl Election {
     }
 
     /// `address` goes into the Lease with our name. Until then, `follow` is told the holder's.
-    pub(crate) async fn win_at(&self, address: Option<SocketAddr>, follow: impl Fn(Option<SocketAddr>)) {
+    ///
+    /// Returns when the last holder last renewed it, if that is known.
+    pub(crate) async fn win_at(
+        &self,
+        address: Option<SocketAddr>,
+        follow: impl Fn(Option<SocketAddr>),
+    ) -> Option<Timestamp> {
         let mut seen = (None, Instant::now());
         let mut complained = false;
         loop {
             match timeout(CALL_TIMEOUT, self.try_to_win(&mut seen, address, &follow)).await {
-                Ok(Ok(true)) => return,
+                Ok(Ok(true)) => return Some(seen.0?.renew_time?.0),
                 Ok(Err(error)) if error.code() != Some(409) && !std::mem::replace(&mut complained, true) => {
                     tracing::warn!(%error, "cannot contend for the lease");
                 }
@@ -122,13 +129,13 @@ impl Election {
     }
 
     async fn claim(&self, mut lease: Lease) -> client::Result<bool> {
-        let began = Instant::now();
+        let (began, renewed) = (Instant::now(), now());
         let spec = lease.spec.get_or_insert_default();
         spec.holder_identity = Some(self.identity.clone());
-        spec.renew_time = Some(MicroTime(now()));
+        spec.renew_time = Some(MicroTime(renewed));
         spec.lease_duration_seconds = Some(DURATION.as_secs() as i32);
         self.write(&lease).await?;
-        self.fence.open_until(began + VALIDITY);
+        self.fence.open_until(began + VALIDITY, renewed);
         Ok(true)
     }
 

@@ -85,6 +85,9 @@ pub async fn announce(pass: &mut Pass<'_>, before: Option<&Record>, after: &Reco
         pass.log(&format!("the job is {}", after.state));
     }
     let (job, mode) = (pass.job(), pass.operator.config.mode);
+    for finding in notices::new_findings(before, after) {
+        pass.operator.metrics.fleet.found(&job.key.namespace, &finding.kind());
+    }
     // In observe mode Kubeflow Trainer announces the job's life itself.
     let is_ours = |notice: &Notice| {
         mode == Mode::Standalone

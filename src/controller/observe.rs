@@ -34,7 +34,7 @@ pub async fn observe(pass: &mut Pass<'_>) -> Result<(), Error> {
         next.record.adopt(&pass.operator.read(|cache| cache.settings.watchdog(&job)));
     }
     next.record = follow(&next.record, &pass.family, acknowledged, now);
-    before.iter().for_each(|before| next.record.hold_back(before, now));
+    pass.wake_at(before.and_then(|before| next.record.hold_back(before, now)));
     pass.wake_at(next.record.next_diagnosis(&pass.family, now));
 
     if before.is_none_or(|it| next.record.is_urgent_change_from(it) || commit::is_due(pass, next.record != *it)) {

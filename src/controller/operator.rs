@@ -1,6 +1,6 @@
 //! What the operator's tasks share.
 
-use std::{net::SocketAddr, sync::Arc};
+use std::{mem::take, net::SocketAddr, sync::Arc};
 
 use jiff::Timestamp;
 use parking_lot::Mutex;
@@ -94,10 +94,13 @@ impl Operator {
 
     /// Changes the cache, and then wakes whatever the change concerns.
     pub(crate) fn update<T>(&self, change: impl FnOnce(&mut Cache) -> T) -> T {
-        let (result, touched, dropped) = {
+        let (result, touched, dropped, readings) = {
             let cache = &mut *self.cache.lock();
-            (change(cache), std::mem::take(&mut cache.touched), std::mem::take(&mut cache.outbox.dropped))
+            (change(cache), take(&mut cache.touched), take(&mut cache.outbox.dropped), take(&mut cache.last_readings))
         };
+        if !readings.is_empty() && self.counts_until().is_some() {
+            readings.iter().for_each(|(job, usage)| self.metrics.fleet.used(job, usage));
+        }
         // A standby has no passes to run, and touches every job when it takes the lead.
         if self.standing.lock().leading_since.is_some() {
             touched.into_iter().for_each(|(key, promptness)| self.wake(key, promptness));
@@ -133,13 +136,28 @@ impl Operator {
         standing.is_up && standing.leading_since.is_some()
     }
 
-    pub(crate) fn take_the_lead(&self) {
+    /// The leader before this one held its lease until `handover`, and has counted GPU time that far.
+    pub(crate) fn take_the_lead(&self, handover: Timestamp) {
+        self.update(|cache| cache.read_meters(handover));
         self.standing.lock().leading_since = Some(now());
         self.metrics.leader.set(1);
         self.update(|cache| {
             cache.outbox.leading = true;
             cache.touch_all();
         });
+    }
+
+    /// Brings the counters of GPU time up to date.
+    pub(crate) fn count_gpu_time(&self) {
+        let Some(until) = self.counts_until() else { return };
+        let readings = self.update(|cache| cache.read_meters(until));
+        readings.iter().for_each(|(job, usage)| self.metrics.fleet.used(job, usage));
+    }
+
+    /// A leader counts up to its latest renewal of the lease, and the next begins there. So no second is counted twice, and
+    /// the time between two leaders is counted by the second.
+    fn counts_until(&self) -> Option<Timestamp> {
+        self.cluster.leads_as_of().filter(|_| self.is_leading())
     }
 
     /// Whatever makes this true again also touches every job.

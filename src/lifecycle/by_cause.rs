@@ -1,5 +1,7 @@
 //! What `recovery: by-cause` makes of a finding: the cluster's fault, a bug that will recur, or neither.
 
+use jiff::Timestamp;
+
 use crate::{
     api::{
         finding::{Class, Finding, Kind},
@@ -48,6 +50,21 @@ pub fn is_repeated(record: &Record, finding: &Finding) -> bool {
 pub fn suspect(finding: &Finding) -> Option<&String> {
     let is_suspect = is_the_nodes(finding) || finding.kind() == Kind::Signal || finding.class() == Class::Hang;
     finding.node.as_ref().filter(|_| is_suspect && !finding.is_on_all_ranks())
+}
+
+impl Record {
+    /// Each time that a node was blamed, with the kind of the finding. A slow rank counts, though nothing is done about it.
+    pub(crate) fn blamed_nodes(&self) -> impl Iterator<Item = (&str, &str, Timestamp)> {
+        let acted_on = || self.recoveries.iter().filter_map(|it| Some((it.node.as_deref()?, &*it.trigger, it.time)));
+        let findings = self.findings.iter().filter(|finding| !finding.consequence && finding.announced.is_some());
+        let found = findings.filter_map(|finding| {
+            let node = if finding.kind() == Kind::Straggler { finding.node.as_ref() } else { suspect(finding) };
+            Some((node?.as_str(), &*finding.kind, finding.since))
+        });
+        let rest =
+            found.filter(move |found| !acted_on().any(|it| (it.0, it.1) == (found.0, found.1) && it.2 >= found.2));
+        acted_on().chain(rest)
+    }
 }
 
 fn is_the_nodes(finding: &Finding) -> bool {

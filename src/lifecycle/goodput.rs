@@ -53,6 +53,14 @@ pub(super) fn checkpointed(run: &Run) -> Split {
     Split { startup: all.startup, compile: all.compile, checkpoint: all.checkpoint, ..all.times(share) }
 }
 
+/// From one run's last sign of progress until the next one's process began, as far as a container ran.
+pub(super) fn between(ended: &Run, next: &Run, was_cut_short: bool) -> Split {
+    let idle = (ended.until.duration_since(ended.from).as_secs_f64() - ended.seconds.total()).max(0.0);
+    let startup = next.from.duration_since(ended.until).as_secs_f64().min(next.launch_seconds).max(0.0);
+    let (stalled, other) = if was_cut_short { (idle, 0.0) } else { (0.0, idle) };
+    Split { startup, stalled, other, ..Split::default() }
+}
+
 /// Makes the parts add up to the running time. An early rank starts up while the job still waits for a late pod.
 fn fitted(mut split: Split, seconds: f64) -> Split {
     let excess = split.total() - seconds;

@@ -220,6 +220,7 @@ impl Record {
         let Some(open) = self.open_period() else { return at };
         let until = at.max(open.from);
         let period = RunPeriod { until: Some(until), end: Some(ending.to_string()), ..open.clone() };
+        self.stop_meter(family, until);
         let pods = self.pods_of(&period, family);
         let unblocked = if self.state == State::Blocked && pods.is_empty() { Some(until) } else { self.unblocked };
         let from = unblocked.map_or(period.from, |unblocked| unblocked.clamp(period.from, until));

@@ -19,6 +19,7 @@ mod hold_back;
 mod in_place;
 pub mod inputs;
 mod lost_node;
+mod metering;
 pub mod notices;
 pub mod observe;
 pub mod plan;
@@ -29,6 +30,7 @@ pub mod shape;
 mod success;
 pub mod transition;
 mod triggers;
+pub(crate) mod usage;
 
 #[cfg(test)]
 pub mod scenario;

@@ -44,12 +44,8 @@ pub fn between(before: Option<&Record>, after: &Record) -> Vec<Notice> {
             .map_or_else(|| format!("Replicated job {}", stall.replicated_job), |pod| format!("Pod {pod}"));
         notices.push(Notice::warning(STUCK, format!("{subject} is stuck on {}: {}", stall.reason, stall.message)));
     }
-    let is_news = |finding: &&Finding| {
-        let was_announced = before.findings.iter().any(|known| known.id == finding.id && known.announced.is_some());
-        finding.is_cause() && finding.announced.is_some() && !was_announced
-    };
     let tell = |finding: &Finding| Notice::warning(&finding.kind, sentence(&finding.announcement()));
-    notices.extend(after.findings.iter().filter(is_news).take(MAX_FINDINGS).map(tell));
+    notices.extend(new_findings(Some(before), after).take(MAX_FINDINGS).map(tell));
     for recovery in &after.recoveries {
         notices.extend(of_recovery(before.recoveries.iter().find(|known| known.index == recovery.index), recovery));
     }
@@ -71,6 +67,15 @@ pub fn between(before: Option<&Record>, after: &Record) -> Vec<Notice> {
         });
     }
     notices
+}
+
+/// The causes that have just been announced.
+pub(crate) fn new_findings<'a>(before: Option<&'a Record>, after: &'a Record) -> impl Iterator<Item = &'a Finding> {
+    let known = before.map_or(&[][..], |before| &before.findings);
+    after.findings.iter().filter(move |finding| {
+        let was_announced = known.iter().any(|known| known.id == finding.id && known.announced.is_some());
+        finding.is_cause() && finding.announced.is_some() && !was_announced
+    })
 }
 
 /// The kubelet tells of its own restarts, and a job that we fail has an Event for that.

@@ -34,6 +34,7 @@ pub fn follow(stored: &Record, family: &Family, acknowledged: bool, now: Timesta
         follow_suspension(&mut record, family, now);
         record.assess(family, now);
     }
+    record.note_usage(family, now);
     record
 }
 

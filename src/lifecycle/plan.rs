@@ -45,7 +45,7 @@ pub fn plan(inputs: &Inputs) -> Plan {
     } else {
         timers = advance(&mut status, &mut record, inputs);
         if status.jobs_status == stored.jobs_status {
-            record.hold_back(&before, inputs.now);
+            timers.extend(record.hold_back(&before, inputs.now));
         }
     }
     if record.state.is_final() {
@@ -98,6 +98,7 @@ fn advance(status: &mut Status, record: &mut Record, inputs: &Inputs) -> Vec<Tim
         Some(problem) => block(record, problem, now),
         None => record.assess(family, now),
     }
+    record.note_usage(family, now);
     conditions::show_suspension(status, record, inputs.job().generation);
     let back_off = record.back_off.map(|back_off| back_off.until).filter(|until| *until > now);
     let timers = [round_due, back_off, record.next_diagnosis(family, now), triggers::next_due(record, family, now)];

@@ -103,8 +103,10 @@ impl Training {
     }
 
     fn replace_run(&mut self, next: Run, failed: Option<Timestamp>) {
+        let was_cut_short = self.run.stopped || failed.is_some_and(|time| time >= self.run.from);
+        self.earlier = self.all_runs().plus(goodput::between(&self.run, &next, was_cut_short)).rounded();
         let ended = std::mem::replace(&mut self.run, next);
-        if ended.stopped || failed.is_some_and(|time| time >= ended.from) {
+        if was_cut_short {
             (self.run.is_restart, self.interrupted) = (true, true);
             self.previous = Some(ended).filter(|ended| ended.first_step.is_some()).or(self.previous.take());
         } else {

@@ -9,7 +9,7 @@ use http::{StatusCode, header};
 use parking_lot::Mutex;
 use tokio::{runtime::Handle, time::Instant};
 
-use crate::{api::record, controller::operator::Operator};
+use crate::{api::record, cluster::time::now, controller::operator::Operator, telemetry::fleet::Concern};
 
 const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 /// A replica whose passes have stopped would hold the lease for ever, so it asks to be restarted.
@@ -54,6 +54,7 @@ async fn ready(State(admin): State<Arc<Admin>>) -> impl IntoResponse {
 async fn metrics(State(admin): State<Arc<Admin>>) -> impl IntoResponse {
     let operator = admin.operator.clone();
     let text = admin.work.spawn(async move {
+        operator.count_gpu_time();
         set_gauges(&operator);
         operator.metrics.encode().ok()
     });
@@ -63,15 +64,21 @@ async fn metrics(State(admin): State<Arc<Admin>>) -> impl IntoResponse {
 
 fn set_gauges(operator: &Operator) {
     let (metrics, mut counts, mut stuck) = (&operator.metrics, HashMap::new(), 0);
+    let (mut concerns, now) = (Vec::new(), now());
     operator.read(|cache| {
         for (entry, job) in cache.entries().filter_map(|entry| Some((entry, entry.train_job.as_ref()?))) {
             let record = cache.record(entry);
-            *counts.entry(job.status.state(record)).or_insert(0) += 1;
+            let state = job.status.state(record);
+            *counts.entry(state).or_insert(0) += 1;
             stuck += i64::from(record.is_some_and(|it| it.state == record::State::Pending && it.reason.is_some()));
+            let concern =
+                |cause: &str| Concern { job: job.key.clone(), state, cause: cause.into(), created: job.created };
+            concerns.extend(record.and_then(|record| record.concern(now)).map(concern));
         }
     });
     record::State::ALL.into_iter().for_each(|state| metrics.set_jobs(state, counts.get(&state).copied().unwrap_or(0)));
     metrics.stuck.set(stuck);
+    metrics.fleet.set_concerns(concerns);
     metrics.ready.set(operator.troubles().is_empty().into());
     metrics.spans_pending.set(operator.outbox.pending_spans() as i64);
 }

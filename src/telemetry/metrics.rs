@@ -1,4 +1,4 @@
-//! Prometheus metrics. Every label takes its values from a fixed set.
+//! Prometheus metrics. Every label here takes its values from a fixed set, unlike those of `fleet`.
 
 use prometheus_client::{
     encoding::text,
@@ -10,6 +10,7 @@ use prometheus_client::{
 };
 use strum::IntoEnumIterator;
 
+use super::fleet::FleetMetrics;
 use crate::api::record::{Record, State, Totals};
 
 type Label = [(&'static str, &'static str); 1];
@@ -41,6 +42,7 @@ pub struct Metrics {
     spans_dropped: Family<Label, Counter>,
     admissions: Family<Label, Counter>,
     heartbeats: Family<Label, Counter>,
+    pub(crate) fleet: FleetMetrics,
     pub stuck: Gauge,
     pub spans_exported: Counter,
     pub spans_pending: Gauge,
@@ -79,6 +81,7 @@ impl Default for Metrics {
             heartbeats: add(r, "heartbeats", "Heartbeats from pods, by outcome", Family::default()),
             leader: add(r, "leader", "1 if this replica reconciles", Gauge::default()),
             ready: add(r, "ready", "1 if every watch is live", Gauge::default()),
+            fleet: FleetMetrics::new(r),
             registry,
         };
         // A series that starts at zero lets a rate see its first increase.

@@ -78,7 +78,7 @@ EFFECTS = [
     ("rbac.aggregate=false", "ClusterRole/traintrace-edit", "- aggregate-to-edit"),
     ("rbac.readerGroups[0]=ml", "ClusterRoleBinding/traintrace-reader", "- system:authenticated"),
     ("serviceAccount.annotations.role=x", "ServiceAccount/traintrace", "role: x"),
-    ("monitoring.serviceMonitor=true", "ServiceMonitor/traintrace", "port: admin"),
+    ("monitoring.serviceMonitor=true", "ServiceMonitor/traintrace", "honorLabels: true"),
     ("monitoring.rules=true", "PrometheusRule/traintrace", "namespace=kubeflow-system"),
     ("monitoring.dashboard=true", "ConfigMap/traintrace-dashboard", "grafana_dashboard: 1"),
     (

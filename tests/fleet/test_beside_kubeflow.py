@@ -1,6 +1,7 @@
 """On Kubeflow's CRDs, with Jobs as JobSet makes them: observe mode traces, standalone waits."""
 
 import json
+import time
 
 import pytest
 
@@ -45,6 +46,17 @@ def test_jobsets_pods_may_send_heartbeats(observer, kube, kubelet):
     launch_as_jobset(kube, submit(kube), pods=2)
     reporter = Reporter(kube, kubelet.run("train", 2)[0], Endpoint.of(observer, kube))
     assert reporter.report(rank(idleSeconds=600))["detail"]
+
+
+def test_gpu_time_is_counted_and_a_stuck_job_is_named(observer, kube, kubelet):
+    gpus = {"resources": {"limits": {"nvidia.com/gpu": 8}}}
+    launch_as_jobset(kube, submit(kube), pods=2, container=gpus)
+    placed, _ = kubelet.pods("train", 2)
+    kubelet.waiting(kubelet.schedule(placed, at=time.time() - 1000), "ErrImagePull", "not found")
+    named = {"namespace": kube.namespace, "trainjob": "train", "cause": "ErrImagePull"}
+    until(lambda: observer.metric("traintrace_job_needs_attention", **named), "the job's series")
+    held = until(lambda: observer.metric("traintrace_gpu_seconds_total"), "its GPU time")
+    assert held == pytest.approx(8 * 1000, rel=0.1)
 
 
 def test_a_pod_is_watched_unless_that_takes_a_program_that_its_image_may_lack(

@@ -2,15 +2,20 @@
 
 import json
 import re
+import time
 
 import pytest
 import requests
 import yaml
 
 from fleet.admission import serve_webhook
+from fleet.plugin import Plugin
 from harness.chart import render
+from harness.kubelet import seconds
 from harness.process import Daemon, free_port
+from harness.reporter import Endpoint, Reporter, rank
 from harness.tools import tool
+from harness.trainjobs import ended, reach
 from harness.wait import until
 from harness.workload import Caller, resource, trainjob
 
@@ -37,7 +42,9 @@ class Prometheus:
         config = {
             "global": {"scrape_interval": "500ms", "evaluation_interval": "500ms"},
             "rule_files": ["rules.yaml"],
-            "scrape_configs": [{"job_name": "traintrace", "static_configs": targets}],
+            "scrape_configs": [
+                {"job_name": "traintrace", "honor_labels": True, "static_configs": targets}
+            ],
         }
         (directory / "rules.yaml").write_text(
             yaml.safe_dump({"groups": [*rules["groups"], BACKLOG]})
@@ -52,7 +59,7 @@ class Prometheus:
         ]
         self.daemon = Daemon([tool("prometheus"), *flags], directory / "prometheus.log")
 
-    def ask(self, query, endpoint="query"):
+    def ask(self, query=None, endpoint="query"):
         try:
             reply = requests.get(f"http://{self.address}/api/v1/{endpoint}", {"query": query})
         except requests.ConnectionError as error:
@@ -68,6 +75,23 @@ class Prometheus:
         """Those whose condition holds, whether or not it has for long enough to fire."""
         return {sample["metric"]["alertname"] for sample in self.ask("ALERTS")["result"]}
 
+    def summaries(self, alert):
+        """Of that alert, each with its state."""
+        alerts = self.ask(endpoint="alerts")["alerts"]
+        ours = (it for it in alerts if it["labels"]["alertname"] == alert)
+        return [(it["state"], it["annotations"]["summary"]) for it in ours]
+
+
+def gpu_job(name, nodes, gpus, queue=None):
+    trainer = {"resourcesPerNode": {"limits": {"nvidia.com/gpu": gpus}}}
+    labels = {"kueue.x-k8s.io/queue-name": queue} if queue else {}
+    return trainjob(name, nodes=nodes, trainer=trainer, labels=labels)
+
+
+def placed(pod):
+    conditions = {it["type"]: it for it in pod["status"]["conditions"]}
+    return seconds(conditions["PodScheduled"]["lastTransitionTime"])
+
 
 @pytest.fixture(scope="module")
 def shipped():
@@ -81,7 +105,8 @@ def test_each_alert_answers_its_fault_and_each_panel_has_data(
     shipped, install, kube, kubelet, collector, stack, tmp_path
 ):
     rules, dashboard = shipped
-    release = install(exporter={"endpoint": collector.endpoint}, webhook={"enabled": True})
+    exporter, on = {"endpoint": collector.endpoint}, {"enabled": True}
+    release = install(exporter=exporter, webhook=on, heartbeats=on)
     leader = serve_webhook(release, kube)
     until(lambda: leader.leads, "a leader")
     standby = release.replica("--watch-timeout=2")
@@ -122,16 +147,55 @@ def test_each_alert_answers_its_fault_and_each_panel_has_data(
     expect("TraintraceSpansDropped")
     kubelet.waiting(kubelet.pods("stuck", 1)[0], "ErrImagePull", "not found")
     expect("TraintraceJobsStuck")
+    expect("TraintraceJobNeedsAttention")
+    named = f"TrainJob {kube.namespace}/stuck needs attention: ErrImagePull."
+    until(lambda: ("pending", named) in prometheus.summaries("TraintraceJobNeedsAttention"), named)
+
+    kube.create(gpu_job("hungry", 1, 8))
+    (pod,) = kubelet.run("hungry", 1)
+    reporter, began = Reporter(kube, pod, Endpoint.of(leader, kube)), time.time()
+
+    def waits_for_data():
+        age = time.time() - began + 1
+        pace = {"steps": 200, "seconds": 0.1, "data": 0.08}
+        fields = {
+            "ageSeconds": age,
+            "firstStepAgeSeconds": 0.1,
+            "step": int(age * 10),
+            "pace": pace,
+        }
+        reporter.report(rank(**fields, seconds={"data": 0.8 * age, "compute": 0.2 * age}))
+        return "TraintraceJobSlow" in prometheus.alerts()
+
+    until(waits_for_data, "the slow loader's alert", timeout=120)
+    seen.add("TraintraceJobSlow")
+    kubelet.finish(pod, 137, "OOMKilled")
+    expect("TraintraceJobFailed")
+    named = f"TrainJob {kube.namespace}/hungry ended badly: OOMKilled."
+    assert prometheus.summaries("TraintraceJobFailed") == [("firing", named)]
+    for counter, label in ("findings", "kind"), ("lost_gpu_seconds", "cause"):
+        query = (
+            f'traintrace_{counter}_total{{namespace="{kube.namespace}",{label}="OOMKilled"}} > 0'
+        )
+        until(lambda query=query: prometheus.values(query), query)
+    assert prometheus.values('traintrace_findings_total{kind="OOMKilled"}') == [1]
 
     for panel in dashboard["panels"]:
-        for target in panel["targets"]:
+        for target in panel.get("targets", []):
             query = target["expr"].replace("$namespace", "kubeflow-system")
-            query = query.replace("$__rate_interval", "5m")
+            query = re.sub(r"\$__(rate_interval|range)", "5m", query).replace("$team", ".*")
             until(lambda query=query: prometheus.values(query), query, timeout=15)
     until(
-        lambda: prometheus.values("sum(max by (state) (traintrace_jobs))") == [4], "the job count"
+        lambda: prometheus.values("sum(max by (state) (traintrace_jobs))") == [5], "the job count"
     )
-    assert not re.search("healthy|taken|team-", leader.metrics), "a label is unbounded"
+    named = re.findall(r"^traintrace_(\w+).*(?:healthy|taken|team-)", leader.metrics, re.MULTILINE)
+    bounded = {
+        "gpu_seconds_total",
+        "lost_gpu_seconds_total",
+        "findings_total",
+        "job_needs_attention",
+    }
+    assert set(named) == bounded
 
     kube.delete("RoleBinding", "traintrace-jobs")
     expect("TraintraceNotReady")
@@ -139,3 +203,74 @@ def test_each_alert_answers_its_fault_and_each_panel_has_data(
     standby.kill()
     expect("TraintraceNoLeader")
     assert seen == {rule["alert"] for group in rules["groups"] for rule in group["rules"]}
+
+
+def test_gpu_seconds_add_up_across_a_failover_and_agree_with_the_report(
+    shipped, install, kube, kubelet, stack, tmp_path
+):
+    release = install()
+    leader = release.replica()
+    until(lambda: leader.leads, "a leader")
+    standby = release.replica()
+    prometheus = Prometheus(tmp_path, [leader, standby], shipped[0])
+    stack.callback(prometheus.daemon.kill)
+    until(lambda: prometheus.values("sum(traintrace_ready)") == [2], "both replicas' metrics")
+
+    pods = {}
+    for name, nodes, gpus in ("long", 2, 8), ("short", 1, 4), ("deleted", 1, 2):
+        kube.create(gpu_job(name, nodes, gpus, queue=name))
+        pods[name] = kubelet.run(name, nodes)
+        reach(kube, "Running", name)
+
+    def counted(queue):
+        series = f'traintrace_gpu_seconds_total{{namespace="{kube.namespace}",queue="{queue}"}}'
+        return sum(prometheus.values(f"max_over_time({series}[1h])"))
+
+    def long_until(moment):
+        return sum(8 * (moment - placed(pod)) for pod in pods["long"])
+
+    def renewal():
+        return seconds(release.home.get("Lease", "traintrace")["spec"]["renewTime"])
+
+    def freeze_once_scraped(replica):
+        """What a leader counts after its last scrape dies with it, as with any counter."""
+        renewed, own = renewal(), replica.metric("traintrace_gpu_seconds_total")
+        scraped = f'sum(traintrace_gpu_seconds_total{{pod="{replica.pod.name}"}}) >= {own - 0.01}'
+        until(lambda: prometheus.values(scraped), "a scrape")
+        replica.freeze()
+        if renewal() != renewed:
+            replica.thaw()
+            return None
+        return renewed
+
+    until(lambda: counted("deleted") >= 2 * 5, "five seconds to be counted")
+    before = time.time()
+    kube.delete("TrainJob", "deleted")
+    began = placed(pods["deleted"][0])
+    until(lambda: counted("deleted") >= 2 * (int(before) - began), "its last seconds")
+    of_deleted = counted("deleted")
+    assert of_deleted <= 2 * (time.time() - began)
+
+    writes = leader.pod.writes()
+    until(lambda: counted("long") >= long_until(before + 2), "the count to go on")
+    assert leader.pod.writes() == writes
+    until(lambda: freeze_once_scraped(leader), "the leader's count to be scraped")
+    leader.kill()
+
+    # It ends while nobody leads.
+    finished = int(time.time())
+    kubelet.finish(pods["short"][0], at=finished)
+    ended(kube, "Complete", "short")
+    of_short = 4 * (finished - placed(pods["short"][0]))
+    until(lambda: counted("short") >= 0.98 * of_short, "the new leader to count the gap")
+    renewed = until(lambda: freeze_once_scraped(standby), "the new leader's count to be scraped")
+
+    assert counted("long") == pytest.approx(long_until(renewed), rel=0.02)
+    assert counted("short") == pytest.approx(of_short, rel=0.02)
+    assert counted("deleted") == pytest.approx(of_deleted, abs=2)
+    assert set(prometheus.values("min_over_time(traintrace_gpu_seconds_total[1h])")) == {0}
+
+    report = json.loads(Plugin(release, kube)("report", "-ojson").stdout)
+    reported = {group["queue"]: group["gpuHours"] * 3600 for group in report["groups"]}
+    expected = {"long": long_until(seconds(report["until"])), "short": of_short}
+    assert reported == pytest.approx(expected, rel=0.02)

@@ -25,6 +25,36 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ $value }} TrainJobs have pods that cannot start. `kubectl traintrace list -A` gives the causes."
+      # These three have the job's namespace, so it is the target that ties them to this release.
+      - alert: TraintraceJobNeedsAttention
+        expr: >-
+          max by (namespace, trainjob, cause) (
+          traintrace_job_needs_attention{state!~"Failed|Complete",cause!~"Straggler|SlowData"}
+          and on (instance) traintrace_ready{job="traintrace"})
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "TrainJob {{ $labels.namespace }}/{{ $labels.trainjob }} needs attention: {{ $labels.cause }}."
+          description: "Run: kubectl traintrace explain {{ $labels.trainjob }} -n {{ $labels.namespace }}"
+      - alert: TraintraceJobSlow
+        expr: >-
+          max by (namespace, trainjob, cause) (
+          traintrace_job_needs_attention{cause=~"Straggler|SlowData"}
+          and on (instance) traintrace_ready{job="traintrace"})
+        for: 15m
+        labels: {severity: info}
+        annotations:
+          summary: "TrainJob {{ $labels.namespace }}/{{ $labels.trainjob }} is slowed down: {{ $labels.cause }}."
+          description: "Run: kubectl traintrace explain {{ $labels.trainjob }} -n {{ $labels.namespace }}"
+      - alert: TraintraceJobFailed
+        expr: >-
+          max by (namespace, trainjob, cause) (
+          traintrace_job_needs_attention{state=~"Failed|Complete"}
+          and on (instance) traintrace_ready{job="traintrace"})
+        labels: {severity: info}
+        annotations:
+          summary: "TrainJob {{ $labels.namespace }}/{{ $labels.trainjob }} ended badly: {{ $labels.cause }}."
+          description: "Run: kubectl traintrace explain {{ $labels.trainjob }} -n {{ $labels.namespace }}"
       - alert: TraintraceExportFailing
         expr: sum by (namespace) (rate(traintrace_export_failures_total{job="traintrace"}[5m])) > 0
         for: 10m

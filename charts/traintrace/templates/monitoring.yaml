@@ -16,7 +16,8 @@ spec:
     matchLabels:
       {{- include "traintrace.selector" . | nindent 6 }}
   endpoints:
-    - {port: admin, path: /metrics}
+    # The fleet's metrics have a namespace of their own: the job's.
+    - {port: admin, path: /metrics, honorLabels: true}
 {{- end }}
 {{- if .Values.monitoring.rules }}
 ---

@@ -160,6 +160,14 @@ impl Lookup {
 
     /// With paged lists, and no request per job.
     pub async fn stories(&self, namespace: &str, selector: Option<&str>) -> anyhow::Result<Vec<Story>> {
+        let mut stories = self.recorded_stories(namespace, selector).await?;
+        self.add_snapshots(namespace, &mut stories).await?;
+        self.add_workloads(namespace, &mut stories).await?;
+        Ok(stories)
+    }
+
+    /// The same with only the jobs and their records.
+    pub async fn recorded_stories(&self, namespace: &str, selector: Option<&str>) -> anyhow::Result<Vec<Story>> {
         let selectors: Vec<_> = selector.map(|selector| ("labelSelector", selector)).into_iter().collect();
         let jobs: Vec<SeenTrainJob> = self.cluster.list(kind::TRAIN_JOB, namespace, &selectors).await?;
         let mut maps: HashMap<Key, RecordMap> = HashMap::new();
@@ -172,14 +180,11 @@ impl Lookup {
             )?;
             maps.extend(listed.into_iter().flatten().map(|map: RecordMap| (map.train_job.clone(), map)));
         }
-        let mut stories: Vec<_> = jobs
+        Ok(jobs
             .into_iter()
             .map(|job| (maps.get(&job.key), job))
             .map(|(map, job)| Story::new(job.into(), map))
-            .collect();
-        self.add_snapshots(namespace, &mut stories).await?;
-        self.add_workloads(namespace, &mut stories).await?;
-        Ok(stories)
+            .collect())
     }
 
     pub async fn family(&self, job: Arc<SeenTrainJob>) -> anyhow::Result<Family> {

@@ -15,6 +15,7 @@ mod lookup;
 mod output;
 mod page;
 mod probe_pod;
+mod report;
 mod request;
 mod restart;
 mod row;
@@ -79,6 +80,8 @@ enum Command {
     },
     /// List jobs with their state, progress, cause and trace ID
     List(list::List),
+    /// Sum up GPU hours and goodput by namespace and queue, what was wasted, and the nodes blamed most
+    Report(report::Report),
     /// Check that spans get from this machine, the operator and a pod to the collector
     Doctor(doctor::Doctor),
     /// Print a completion script for the kubectl-traintrace command
@@ -107,6 +110,7 @@ impl Plugin {
             Command::Submit(submit) => return submit.execute(&self.lookup().await?, self.namespace.is_some()).await,
             Command::Link { name } => print(&(link(&self.lookup().await?, name).await? + "\n"))?,
             Command::List(list) => list.execute(&self.lookup().await?).await?,
+            Command::Report(report) => report.execute(&self.lookup().await?).await?,
             Command::Doctor(doctor) => return doctor.execute(&self.lookup().await?).await,
             Command::Completion { shell } => {
                 let mut script = Vec::new();

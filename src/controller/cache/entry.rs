@@ -6,6 +6,7 @@ use super::heartbeats::Heartbeats;
 use crate::{
     api::{record::Record, seen_train_job::SeenTrainJob, seen_workload::SeenWorkload},
     controller::{config::Mode, session::Session},
+    lifecycle::usage::Usage,
     observed::{family::Family, job::SeenJob, pod::SeenPod, service::SeenService},
     render::observed_record::{ObservedRecord, RecordMap},
 };
@@ -29,6 +30,10 @@ pub struct Entry {
     pub(super) has_posted: bool,
     /// The job has finished, and the collector has all of its spans.
     pub(super) acknowledged: bool,
+    /// The GPU time that this leader, or those before it, have counted.
+    pub(super) counted: Option<Box<Usage>>,
+    /// The job has finished, and all of it has been counted.
+    pub(super) is_counted_up: bool,
 }
 
 impl Entry {

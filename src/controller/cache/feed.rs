@@ -76,6 +76,8 @@ impl Cache {
     fn retire(&mut self, key: &Key) {
         self.outbox.forget(key, self.view(key));
         let Some(entry) = self.entries.get_mut(key) else { return };
+        self.last_readings.extend(entry.read_meter(self.mode, now()));
+        (entry.counted, entry.is_counted_up) = (None, false);
         (entry.train_job, entry.session, entry.tombstones) = (None, None, 0);
         (entry.has_posted, entry.acknowledged, entry.heartbeats) = (false, false, None);
         entry.jobs.retain(|job| !job.gone);

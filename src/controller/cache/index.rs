@@ -10,7 +10,7 @@ use std::{
 use opentelemetry_sdk::trace::SpanData;
 use serde::de::DeserializeOwned;
 
-use super::{entry::Entry, settings::Settings};
+use super::{entry::Entry, meters::Reading, settings::Settings};
 use crate::{
     api::{
         object::Key,
@@ -55,6 +55,8 @@ pub struct Cache {
     pub outbox: Sender,
     /// Jobs to reconcile, and how soon. The caller drains it.
     pub(crate) touched: Vec<(Key, Promptness)>,
+    /// The last GPU time of jobs that have been deleted. The caller drains it.
+    pub(crate) last_readings: Vec<Reading>,
 }
 
 /// How soon a change calls for a pass.

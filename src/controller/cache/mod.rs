@@ -7,6 +7,7 @@ pub(crate) mod entry;
 mod feed;
 mod heartbeats;
 pub(crate) mod index;
+pub(crate) mod meters;
 pub(crate) mod reporters;
 pub(crate) mod settings;
 pub(crate) mod shared;

@@ -73,6 +73,25 @@ fn a_job_that_fails_has_kept_only_what_it_saved() {
 }
 
 #[test]
+fn steps_that_were_not_kept_are_put_down_to_what_ended_their_run() {
+    let failing = |saved: Option<u64>| {
+        let reports = run(1, 4, 36, |it| it.checkpoint = saved.map(|step| Saved { step, age_seconds: 27.0 }));
+        Scenario::training().hearing(36, reports).job(failed("node", 36)).stored()
+    };
+    let cases = [
+        (interrupted(Some(250), true), vec![("JobFailed", 5)]),
+        (interrupted(Some(250), false), vec![("JobFailed", 30)]),
+        (interrupted(Some(300), true), vec![]),
+        (failing(Some(250)), vec![("FailedJobs", 5)]),
+        (failing(None), vec![("FailedJobs", 30)]),
+    ];
+    for (scenario, expected) in cases {
+        let lost = scenario.record().meter.unwrap().lost;
+        assert_eq!(Vec::from_iter(lost.iter().map(|loss| (&*loss.reason, loss.millis / 1000))), expected);
+    }
+}
+
+#[test]
 fn the_wait_for_a_rank_that_saves_is_checkpoint_time() {
     let reports = run(1, 4, 106, |it| {
         let (checkpoint, collectives) = if it.rank == 0 { (20.0, 10.0) } else { (0.0, 30.0) };
