@@ -9,10 +9,11 @@ use traintrace::{
     plan::{observe::Notebook, snapshot::Snapshot},
 };
 
-const RELEASES: [&str; 3] = [
+const RELEASES: [&str; 4] = [
     include_str!("stored/0.1.0.json"),
     include_str!("stored/record-version-1.json"),
     include_str!("stored/record-version-2.json"),
+    include_str!("stored/record-version-3.json"),
 ];
 
 /// Opens one part of each release's file and writes it out again.

@@ -1,6 +1,6 @@
 //! Puts a job's heartbeats together: which ranks there are, where, and whether all of them have been heard lately.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
 use jiff::{SignedDuration, Timestamp};
 
@@ -9,7 +9,6 @@ use crate::{
     api::{
         finding::{Finding, Kind},
         heartbeat::RankReport,
-        keys,
         record::Record,
     },
     observed::{family::Family, heartbeat::Heard, pod::SeenPod},
@@ -119,13 +118,8 @@ pub fn worlds<'a>(record: &Record, family: &'a Family, now: Timestamp) -> Vec<Wo
     if heard.is_empty() {
         return Vec::new();
     }
-    let initializers: HashSet<_> = family.jobs.iter().filter(|job| job.initializer).map(|job| &job.uid).collect();
-    let mut pods = record.current_pods(family);
-    pods.retain(|pod| {
-        (pod.is_live() || farewell(pod).is_some())
-            && !initializers.contains(&pod.job_uid)
-            && !keys::is_initializer(&pod.replicated_job)
-    });
+    let mut pods = record.current_trainers(family);
+    pods.retain(|pod| pod.is_live() || farewell(pod).is_some());
     pods.sort_by_key(|pod| &pod.job_uid);
     let splits: [fn(&&SeenPod, &&SeenPod) -> bool; 3] = [|_, _| true, |a, b| a.job_uid == b.job_uid, |_, _| false];
     let split = |together| pods.chunk_by(together).map(|pods| World::of(pods, &heard)).collect::<Vec<_>>();
@@ -134,16 +128,18 @@ pub fn worlds<'a>(record: &Record, family: &'a Family, now: Timestamp) -> Vec<Wo
 
 /// Every report that we have of the job's ranks, however old: heartbeats, and the final ones in last words.
 pub fn all_reports(family: &Family) -> Vec<Rank<'_>> {
-    let pods: HashMap<_, _> = family.pods.iter().map(|pod| (pod.uid.as_str(), pod.as_ref())).collect();
+    let trains = family.trains();
+    let trainers = || family.pods.iter().map(AsRef::as_ref).filter(|pod| trains(pod));
+    let pods: HashMap<_, _> = trainers().map(|pod| (pod.uid.as_str(), pod)).collect();
     let heard =
         family.heartbeats.iter().filter_map(|heard| Some(ranks_of(pods.get(heard.heartbeat.pod.as_str())?, heard)));
-    let last = family.pods.iter().flat_map(|pod| {
+    let last = trainers().flat_map(|pod| {
         pod.containers.iter().flat_map(|container| &container.runs).filter_map(|run| {
             let report = run.last_words()?.report.as_ref().filter(|report| report.is_plausible())?;
             Some(Rank { report, pod, at: run.finished?, detailed: false })
         })
     });
-    heard.flatten().chain(last).filter(|rank| !keys::is_initializer(&rank.pod.replicated_job)).collect()
+    heard.flatten().chain(last).collect()
 }
 
 /// The final report of a pod that has completed. Its peers may be waiting for it.

@@ -87,8 +87,7 @@ impl Record {
 
     /// The pods may well have gone by the time that someone asks why nothing was seen.
     fn note_watching(&mut self, family: &Family) {
-        let trainers = self.current_pods(family).into_iter().filter(|pod| !keys::is_initializer(&pod.replicated_job));
-        let best = trainers.filter_map(|pod| pod.watching).min();
+        let best = self.current_trainers(family).into_iter().filter_map(|pod| pod.watching).min();
         if let Some(best) = best.filter(|_| self.watching() != Some(Watching::StubFailed)) {
             self.watching = Some(best.to_string());
         }

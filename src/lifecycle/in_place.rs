@@ -23,12 +23,10 @@ const PATIENCE_SECONDS: i64 = 15;
 
 /// A pod that has finished would not run again, and its peers would wait for it for ever.
 pub fn is_possible(record: &Record, family: &Family, now: Timestamp) -> bool {
-    let (pods, programs) = (record.current_pods(family), programs(family, now));
+    let (pods, programs) = (record.current_trainers(family), programs(family, now));
     let has_finished = |pod: &&SeenPod| {
         let last_run = pod.main_container().and_then(|container| container.runs.last());
-        last_run.is_some_and(|run| run.exit_code == Some(0))
-            && pod.deletion_requested.is_none()
-            && family.job_of(pod).is_some_and(|job| !job.initializer)
+        last_run.is_some_and(|run| run.exit_code == Some(0)) && pod.deletion_requested.is_none()
     };
     !pods.iter().any(has_finished)
         && pods.iter().any(|pod| pod.is_live() && programs.get(pod.uid.as_str()).is_some_and(|heard| !heard.is_empty()))

@@ -7,7 +7,6 @@ use crate::{
     api::{
         finding::{Class, Finding, Kind},
         heartbeat::ProgramState,
-        keys,
         record::Record,
         watching::Watching,
     },
@@ -116,10 +115,7 @@ fn has_failed_program(record: &Record, shape: &Shape, inputs: &Inputs) -> bool {
     {
         return false;
     }
-    let mut trainers = record.current_pods(family);
-    trainers.retain(|pod| {
-        !keys::is_initializer(&pod.replicated_job) && family.job_of(pod).is_none_or(|job| !job.initializer)
-    });
+    let trainers = record.current_trainers(family);
     // A death with no exit code has not ended its program: the launcher may yet restart its ranks by itself.
     let has_ended = |finding: &Finding| {
         let Some(pod) = trainers.iter().find(|pod| finding.pod.as_ref() == Some(&pod.name)) else { return false };

@@ -1,11 +1,12 @@
 //! A TrainJob with its Jobs and pods, and how they fall into the periods of its record.
 
-use std::sync::Arc;
+use std::{cmp::Ordering, collections::HashSet, sync::Arc};
 
 use super::{heartbeat::Heard, job::SeenJob, pod::SeenPod};
 use crate::api::{
     finding::PodSlot,
     jobset::job_name,
+    keys,
     record::{Record, RunPeriod, Wait},
     redact,
     seen_train_job::SeenTrainJob,
@@ -34,13 +35,21 @@ impl Family {
         let is_own =
             |uid: &String, created| if launched_by_us { *uid == train_job.uid } else { created >= train_job.created };
         let jobs = jobs.filter(|job| is_own(&job.owner, job.created)).collect();
-        let pods = pods.filter(|pod| is_own(&pod.set_uid, pod.created)).collect();
+        let mut pods = Vec::from_iter(pods.filter(|pod| is_own(&pod.set_uid, pod.created)));
+        // Each of a pass's many looks at the pods then finds them in order.
+        pods.sort_unstable_by(|a, b| by_rank(a, b));
         Self { train_job, jobs, pods, heartbeats: Vec::new() }
     }
 
     /// The Job of this TrainJob's that made the pod. Its labels alone would prove nothing.
     pub(crate) fn job_of(&self, pod: &SeenPod) -> Option<&SeenJob> {
         self.jobs.iter().map(AsRef::as_ref).find(|job| job.uid == pod.job_uid)
+    }
+
+    /// A test of whether a pod trains. An initializer's is known by its name, or by its Job's label.
+    pub(crate) fn trains(&self) -> impl Fn(&SeenPod) -> bool {
+        let initializers: HashSet<_> = self.jobs.iter().filter(|job| job.initializer).map(|job| &job.uid).collect();
+        move |pod| !keys::is_initializer(&pod.replicated_job) && !initializers.contains(&pod.job_uid)
     }
 
     /// The name of the Job that fills the slot.
@@ -64,7 +73,7 @@ impl Record {
     pub fn pods_of<'a>(&self, period: &RunPeriod, family: &'a Family) -> Vec<&'a SeenPod> {
         let mut pods: Vec<_> = family.pods.iter().map(AsRef::as_ref).collect();
         pods.retain(|pod| self.period_of(pod).is_some_and(|own| own.index == period.index));
-        pods.sort_by_key(|pod| (pod.job_index, pod.rank, pod.created, &pod.name));
+        pods.sort_by(|a, b| by_rank(a, b));
         pods
     }
 
@@ -72,6 +81,12 @@ impl Record {
     pub(crate) fn current_pods<'a>(&self, family: &'a Family) -> Vec<&'a SeenPod> {
         let mut pods = self.open_period().map(|period| self.pods_of(period, family)).unwrap_or_default();
         pods.retain(|pod| !self.is_outdated(pod, &family.train_job));
+        pods
+    }
+
+    pub(crate) fn current_trainers<'a>(&self, family: &'a Family) -> Vec<&'a SeenPod> {
+        let (mut pods, trains) = (self.current_pods(family), family.trains());
+        pods.retain(|pod| trains(pod));
         pods
     }
 
@@ -99,6 +114,10 @@ impl Record {
         let wait = family.train_job.workload.as_ref()?.wait_since(open.from)?;
         Some(Wait { spell: open.index, message: redact::message(&wait.message), ..wait.clone() })
     }
+}
+
+fn by_rank(a: &SeenPod, b: &SeenPod) -> Ordering {
+    (a.job_index, a.rank).cmp(&(b.job_index, b.rank)).then_with(|| (a.created, &a.name).cmp(&(b.created, &b.name)))
 }
 
 fn job_of_slot(job: &SeenTrainJob, slot: &PodSlot) -> String {

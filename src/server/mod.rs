@@ -32,9 +32,10 @@ pub async fn start(operator: Arc<Operator>, config: &HttpsConfig) -> anyhow::Res
         router = router.route(progress::ROUTE, post(progress::handle));
     }
     let mut router = router.with_state(operator.clone());
+    let kept_by_reporters = tls::make_room_for_reporters();
     if config.heartbeat_url.is_some() {
-        router = router.merge(heartbeats::router(operator.clone(), config));
+        router = router.merge(heartbeats::router(operator.clone(), config, kept_by_reporters));
     }
-    tokio::spawn(tls::serve(listener, tls::acceptor(operator.authority.clone())?, router));
+    tokio::spawn(tls::serve(listener, tls::acceptor(operator.authority.clone())?, router, kept_by_reporters));
     Ok(())
 }

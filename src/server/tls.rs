@@ -27,11 +27,15 @@ use tower::ServiceExt;
 
 use crate::{controller::authority::Current, delivery::transport};
 
-/// A container may be allowed only 1,024 open files, and the lease, the probes and the watches need some.
-const MAX_CONNECTIONS: usize = 832;
-/// Of those, how many may be kept by reporters, and how many by standbys.
-pub const KEPT_BY_REPORTERS: usize = 512;
+/// A handshake costs several times what a report does, and a kept connection only memory.
+const MOST_KEPT_BY_REPORTERS: usize = 2048;
 pub const KEPT_BY_STANDBYS: usize = 64;
+/// For the webhook, and for reporters that connect each time.
+const NOT_KEPT: usize = 256;
+/// Open files for the lease, the probes and the watches.
+const OTHER_FILES: usize = 192;
+/// What a container is usually allowed until it asks for more.
+const USUAL_FILE_LIMIT: usize = 1024;
 /// Bounds a request's headers, and so what an idle connection can hold on to.
 const MAX_BUFFER: usize = 32 << 10;
 const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(5);
@@ -60,6 +64,14 @@ impl Peer {
     }
 }
 
+/// How many connections reporters may keep. It raises this process's limit on open files, as far as it needs and may.
+pub fn make_room_for_reporters() -> usize {
+    let rest = KEPT_BY_STANDBYS + NOT_KEPT + OTHER_FILES;
+    let limit = rlimit::increase_nofile_limit((MOST_KEPT_BY_REPORTERS + rest) as u64);
+    let limit = limit.map_or(USUAL_FILE_LIMIT, |limit| limit.try_into().unwrap_or(usize::MAX));
+    limit.saturating_sub(rest).min(MOST_KEPT_BY_REPORTERS)
+}
+
 pub fn acceptor(certificate: Current) -> Result<TlsAcceptor, rustls::Error> {
     let builder = ServerConfig::builder_with_provider(transport::crypto()).with_safe_default_protocol_versions()?;
     let mut config = builder.with_no_client_auth().with_cert_resolver(Arc::new(certificate));
@@ -68,8 +80,9 @@ pub fn acceptor(certificate: Current) -> Result<TlsAcceptor, rustls::Error> {
     Ok(Arc::new(config).into())
 }
 
-pub async fn serve(listener: TcpListener, acceptor: TlsAcceptor, router: Router) {
-    let (slots, crowded) = (Arc::new(Semaphore::new(MAX_CONNECTIONS)), Arc::new(Notify::new()));
+pub async fn serve(listener: TcpListener, acceptor: TlsAcceptor, router: Router, kept_by_reporters: usize) {
+    let slots = Arc::new(Semaphore::new(kept_by_reporters + KEPT_BY_STANDBYS + NOT_KEPT));
+    let crowded = Arc::new(Notify::new());
     loop {
         if slots.available_permits() == 0 {
             crowded.notify_waiters();

@@ -3,6 +3,7 @@
 import socket
 import ssl
 from concurrent.futures import ThreadPoolExecutor
+from resource import RLIMIT_NOFILE, prlimit
 
 import pytest
 
@@ -180,8 +181,20 @@ def test_a_standby_sends_a_token_only_to_the_holder_and_only_if_our_ca_signed_fo
     assert "UNKNOWN_CA" in str(handshake.exception())
 
 
+def limit_open_files(replica, flag):
+    replica.command[:0] = ["sh", "-c", f'ulimit {flag} 1024 && exec "$@"', "sh"]
+    replica.restart()
+    until(lambda: replica.leads, "it to lead again")
+
+
+def test_a_containers_usual_limit_on_open_files_is_raised_to_keep_connections(leader):
+    limit_open_files(leader, "-Sn")
+    assert prlimit(leader.process.pid, RLIMIT_NOFILE)[0] == 2560
+
+
 def test_idle_connections_do_not_shut_out_reporters_or_the_webhook(install, kube, stack):
     leader = serve_webhook(install(webhook={"enabled": True, "timeoutSeconds": 10}), kube)
+    limit_open_files(leader, "-n")
     (reporter,) = reporters(kube, leader)
     kept = reporter.endpoint.connect()
     assert reporter.post(reporter.heartbeat(), over=kept).status == 200

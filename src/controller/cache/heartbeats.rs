@@ -11,6 +11,7 @@ use crate::{
 };
 
 const ROUTINE_PASS: SignedDuration = SignedDuration::from_secs(5);
+const PASSES_UNTIL_OVERDUE: i32 = 6;
 /// A pass looks at every pod, so in a job of at least this many, news shares one.
 const LARGE_JOB: usize = 256;
 /// How long after a pass that job's news waits, for each pod.
@@ -51,6 +52,8 @@ impl Heartbeats {
     /// Returns whether the job is due for a pass. `room` is the bytes that the pod's detail may take.
     pub fn hold(&mut self, mut heard: Heard, room: usize) -> bool {
         self.has_news |= reply::is_news(&heard.heartbeat, self.previous(&heard.heartbeat).map(|it| &it.heartbeat));
+        // Where reports are far apart, passes that came no less often would go over the same ones again and again.
+        let routine = ROUTINE_PASS.max(heard.expires.duration_since(heard.at) / PASSES_UNTIL_OVERDUE);
         let (now, of_pod) = (heard.at, self.latest.entry(heard.heartbeat.pod.clone()).or_default());
         of_pod.retain(|held| held.heartbeat.container != heard.heartbeat.container);
         abridge(&mut heard.heartbeat, room / (of_pod.len() + 1));
@@ -60,7 +63,7 @@ impl Heartbeats {
         let pause = match self.latest.len() {
             ..LARGE_JOB if self.has_news => SignedDuration::ZERO,
             pods if self.has_news => ROUTINE_PASS.min(PAUSE_FOR_EACH_POD * pods as i32),
-            _ => ROUTINE_PASS,
+            _ => routine,
         };
         let is_due = now.duration_since(self.woken).abs() >= pause;
         if is_due {
@@ -91,6 +94,14 @@ mod tests {
         let due = reports.map(|(second, restarts)| held.hold(heard(0, second, restarts), 0));
         assert_eq!(due, [true, false, false, true, true, false]);
         assert_eq!(held.all().count(), 1);
+    }
+
+    #[test]
+    fn routine_passes_grow_apart_as_the_reports_do() {
+        let mut held = Heartbeats::default();
+        let due =
+            [0, 10, 24, 25].map(|second| held.hold(Heard { expires: at(second + 150), ..heard(0, second, 0) }, 0));
+        assert_eq!(due, [true, false, false, true]);
     }
 
     #[test]

@@ -1,11 +1,16 @@
 //! The cached objects that many jobs share: runtimes, TracingPolicies and namespaces.
 
-use std::{collections::BTreeMap, fmt::Debug, sync::Arc};
+use std::{
+    collections::BTreeMap,
+    fmt::Debug,
+    sync::{Arc, OnceLock},
+};
 
 use crate::{
     api::{
         self, FieldError,
         object::{Key, SeenObject},
+        policy::TracingPolicySpec,
         seen_train_job::SeenTrainJob,
         watchdog::{self, Resolved},
     },
@@ -33,6 +38,8 @@ struct Item {
     object: Arc<SeenObject>,
     /// Its spec has been dropped.
     is_too_large: bool,
+    /// A policy's spec, read at its first use. Every pass goes by it.
+    policy: OnceLock<Box<Result<TracingPolicySpec, PolicyError>>>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -54,8 +61,8 @@ impl Settings {
 
     /// A job's settings for hangs and recovery. Unlike its tracing, they can be changed while it runs.
     pub(crate) fn watchdog(&self, job: &SeenTrainJob) -> Resolved {
-        let (mut resolved, (policies, _)) = (Resolved::default(), self.of(&job.key.namespace));
-        for (name, policy) in &policies {
+        let mut resolved = Resolved::default();
+        for (name, policy) in self.policies_of(&job.key.namespace) {
             policy.iter().for_each(|policy| resolved.overlay_policy(name, policy));
         }
         let runtime = match job.runtime.is_cluster_scoped() {
@@ -69,17 +76,24 @@ impl Settings {
 
     /// A namespace's policies, and whether it asks for the OpenTelemetry Operator.
     pub fn of(&self, namespace: &str) -> (Policies, bool) {
-        let own = self.policies.0.range(Key::new(namespace, "")..).take_while(|(key, _)| *key.namespace == *namespace);
-        let policies = own.take(MAX_POLICIES + 1).enumerate().map(|(index, (key, item))| {
-            let policy = match item {
-                _ if index == MAX_POLICIES => Err(PolicyError::TooMany),
-                Item { is_too_large: true, .. } => Err(PolicyError::TooLarge),
-                Item { object, .. } => api::from_json(object.spec()).map_err(PolicyError::Unreadable),
-            };
-            (key.name.to_string(), policy.map_err(|why| why.to_string()))
-        });
+        let policies = self.policies_of(namespace);
+        let policies = policies.map(|(name, policy)| (name.to_owned(), policy.cloned().map_err(ToString::to_string)));
         let annotations = self.namespaces.0.get(&Key::new("", namespace)).map(|item| &item.object.metadata.annotations);
         (policies.collect(), annotations.is_some_and(inject::asks_for_instrumentation))
+    }
+
+    fn policies_of(&self, namespace: &str) -> impl Iterator<Item = (&str, Result<&TracingPolicySpec, &PolicyError>)> {
+        let own =
+            self.policies.0.range(Key::new(namespace, "")..).take_while(move |(key, _)| *key.namespace == *namespace);
+        own.take(MAX_POLICIES + 1).enumerate().map(|(index, (key, item))| {
+            let read = || Box::new(api::from_json(item.object.spec()).map_err(PolicyError::Unreadable));
+            let policy = match item {
+                _ if index == MAX_POLICIES => Err(&PolicyError::TooMany),
+                Item { is_too_large: true, .. } => Err(&PolicyError::TooLarge),
+                Item { policy, .. } => policy.get_or_init(read).as_ref().as_ref(),
+            };
+            (&*key.name, policy)
+        })
     }
 }
 
@@ -92,7 +106,7 @@ impl Shelf {
         if is_too_large {
             lean.drop_spec();
         }
-        self.0.insert(key, Item { object, is_too_large });
+        self.0.insert(key, Item { object, is_too_large, policy: OnceLock::new() });
     }
 
     pub(super) fn remove(&mut self, key: &Key) {

@@ -51,13 +51,13 @@ struct Endpoint {
 }
 
 /// A GET does nothing, and lets `doctor` see that a pod can get here.
-pub fn router(operator: Arc<Operator>, config: &HttpsConfig) -> Router {
+pub fn router(operator: Arc<Operator>, config: &HttpsConfig, kept_by_reporters: usize) -> Router {
     let endpoint = Endpoint {
         gate: Gate::start(operator.clone()),
         forwarder: Forwarder::new(config.names.first().cloned().unwrap_or_default()),
         operator,
         large_bodies: Semaphore::new(LARGE_BODIES),
-        kept_by_reporters: Arc::new(Semaphore::new(tls::KEPT_BY_REPORTERS)),
+        kept_by_reporters: Arc::new(Semaphore::new(kept_by_reporters)),
         kept_by_standbys: Arc::new(Semaphore::new(tls::KEPT_BY_STANDBYS)),
     };
     Router::new().route(HEARTBEAT_ROUTE, post(handle).get(StatusCode::NO_CONTENT)).with_state(Arc::new(endpoint))

@@ -22,8 +22,10 @@ const TOKENS_A_POD: usize = 4;
 
 const SHORTEST_INTERVAL: f32 = 2.0;
 const LONGEST_INTERVAL: f32 = 60.0;
-/// What the intervals aim at: for all pods, and as much again for those that are asked for detail.
-const REPORTS_A_SECOND: f32 = 800.0;
+/// What the intervals aim at. Among 2,000 pods that is 5 s, which still shows a standstill before it becomes a finding.
+const REPORTS_A_SECOND: f32 = 400.0;
+/// On top of those, from the pods that are asked for detail.
+const DETAILED_REPORTS_A_SECOND: f32 = 800.0;
 
 /// A token's SHA-256.
 pub type Digest = [u8; 32];
@@ -81,8 +83,11 @@ impl Roster {
     }
 
     pub fn intervals(&self) -> Intervals {
-        let interval = |pods: usize| (pods as f32 / REPORTS_A_SECOND).clamp(SHORTEST_INTERVAL, LONGEST_INTERVAL);
-        Intervals { routine: interval(self.pods.len()), detailed: interval(self.detailed) }
+        let interval = |pods: usize, rate: f32| (pods as f32 / rate).clamp(SHORTEST_INTERVAL, LONGEST_INTERVAL);
+        Intervals {
+            routine: interval(self.pods.len(), REPORTS_A_SECOND),
+            detailed: interval(self.detailed, DETAILED_REPORTS_A_SECOND),
+        }
     }
 
     pub fn sweep(&mut self, is_live: impl Fn(&str) -> bool, now: Instant) {
@@ -105,7 +110,7 @@ mod tests {
     #[test]
     fn intervals_grow_with_the_load_and_stay_short_for_a_few_suspects() {
         for (pods, suspects, routine, detailed) in
-            [(1, 1, 2.0, 2.0), (2000, 0, 2.5, 2.0), (20_000, 500, 25.0, 2.0), (20_000, 20_000, 25.0, 25.0)]
+            [(1, 1, 2.0, 2.0), (2000, 0, 5.0, 2.0), (20_000, 500, 50.0, 2.0), (20_000, 20_000, 50.0, 25.0)]
         {
             let mut roster = roster(pods, Instant::now());
             (0..suspects).chain(0..suspects).for_each(|pod| roster.note_detail(&pod.to_string(), true));
