@@ -62,7 +62,8 @@ class Job:
         assert started.finish().warnings == []
         for heartbeat in self.operator.heartbeats:
             check(heartbeat, "Heartbeat")
-        return self.operator.heartbeats[-1]["ranks"]
+        # A heartbeat lists the living first, and ranks end in any order.
+        return sorted(self.operator.heartbeats[-1]["ranks"], key=lambda rank: rank["rank"])
 
     def heard(self, rank):
         """Each report of a rank."""
