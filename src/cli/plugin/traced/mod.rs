@@ -13,6 +13,8 @@ mod otlp_json;
 mod rebuild;
 mod retell;
 mod sent;
+#[cfg(test)]
+mod tests;
 
 use std::{fs::File, io::Read, path::Path};
 
