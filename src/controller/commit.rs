@@ -72,7 +72,9 @@ pub fn prepare_write(pass: &mut Pass, record: &mut Record) -> Cluster {
         record.add_tallies(pass.session.unsaved_errors, pass.session.unsaved_spans);
     }
     // The write that says that all spans are sent cannot have a span of its own.
-    if record.delivered { pass.operator.cluster.clone() } else { pass.traced() }
+    // Those of progress would bury the trace, and leave no budget for the pass that handles a failure.
+    let is_progress = pass.stored(|stored| record.has_only_progressed_from(stored)) == Some(true);
+    if record.delivered || is_progress { pass.operator.cluster.clone() } else { pass.traced() }
 }
 
 /// Follows a write of the record: Events, logs and metrics come only after what they describe is stored.

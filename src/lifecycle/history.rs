@@ -125,6 +125,13 @@ impl Record {
             || blocked(self).is_some() && blocked(self) != blocked(stored)
     }
 
+    /// Whether the job has trained on since `stored`, and nothing has happened to it.
+    pub(crate) fn has_only_progressed_from(&self, stored: &Self) -> bool {
+        self.training != stored.training
+            && (self.state, &self.findings, &self.recoveries) == (stored.state, &stored.findings, &stored.recoveries)
+            && !self.is_urgent_change_from(stored)
+    }
+
     pub(super) fn suspend(&mut self, family: &Family, now: Timestamp) {
         let from = self.end_period(family, &Ending::Suspended, now);
         self.end_recoveries(now);

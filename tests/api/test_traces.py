@@ -7,6 +7,7 @@ from contextlib import ExitStack
 
 import pytest
 
+from harness.kubelet import seconds
 from harness.local_jaeger import local_jaeger
 from harness.operator import clean_env
 from harness.process import free_port
@@ -93,9 +94,14 @@ def test_a_deleted_job_gets_the_same_explanation_from_jaeger_and_from_a_file(
         ranks.hang(1, seconds_ago=12)
     culprit = crash.programs[1].reporter.pod
     kubelet.finish(culprit, 1, said=last_words(death(1), traceback=TRACEBACK))
+    delivered(kube, "crash")
+    quiet_from = time.time()
     recorded(kube, "recoveries", "recovered")
     recovered = train("recovered", attempt=1)
     kube.wait_event("recovered", "Recovered")
+    assert seconds(recorded(kube, "training", "healthy")["progress"]["time"]) > quiet_from
+    passes = jaeger.trace(trace_id(kube, "healthy")).named("trainjob.reconcile")
+    assert passes and passes[-1].start < quiet_from, "storing progress is not worth a span"
     for program in healthy.programs + recovered.programs:
         kubelet.finish(program.reporter.pod)
 

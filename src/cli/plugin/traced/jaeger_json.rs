@@ -19,14 +19,14 @@ struct Process {
     tags: Option<Vec<Tag>>,
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
 struct Span {
     #[serde(rename = "traceID")]
     trace_id: String,
     #[serde(rename = "spanID")]
     span_id: String,
-    #[serde(rename = "processID")]
+    #[serde(rename = "processID", default)]
     process_id: String,
     operation_name: String,
     references: Option<Vec<Reference>>,
@@ -44,12 +44,12 @@ struct Reference {
     span_id: String,
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default)]
+#[derive(Deserialize)]
 struct Tag {
     key: String,
-    #[serde(rename = "type")]
+    #[serde(rename = "type", default)]
     kind: String,
+    #[serde(default)]
     value: Value,
 }
 

@@ -11,8 +11,8 @@ use serde_json::Value;
 
 use super::sent::{Fields, Job, Sent};
 
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub struct ResourceSpans {
     resource: Option<Resource>,
     #[serde(alias = "instrumentationLibrarySpans")]
@@ -29,15 +29,15 @@ struct ScopeSpans {
     spans: Option<Vec<Span>>,
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
 struct Span {
     trace_id: String,
     span_id: String,
     parent_span_id: Option<String>,
-    name: String,
-    start_time_unix_nano: Value,
-    end_time_unix_nano: Value,
+    name: Option<String>,
+    start_time_unix_nano: Option<Value>,
+    end_time_unix_nano: Option<Value>,
     attributes: Option<Vec<Attribute>>,
     status: Option<Status>,
 }
@@ -51,7 +51,6 @@ struct Status {
 
 #[derive(Deserialize)]
 struct Attribute {
-    #[serde(default)]
     key: String,
     value: Option<AnyValue>,
 }
@@ -85,9 +84,9 @@ impl From<Span> for Fields {
             trace: trace.or_else(|| from_base64(&span.trace_id).map(TraceId::from_bytes)),
             id: span_id(&span.span_id),
             parent: span.parent_span_id.as_deref().and_then(span_id),
-            name: span.name,
-            start: nanos(&span.start_time_unix_nano),
-            end: nanos(&span.end_time_unix_nano),
+            name: span.name.unwrap_or_default(),
+            start: span.start_time_unix_nano.as_ref().and_then(nanos),
+            end: span.end_time_unix_nano.as_ref().and_then(nanos),
             attributes: attributes(span.attributes),
             error: error.map(|status| status.message.unwrap_or_default()),
         }

@@ -231,7 +231,11 @@ fn what_is_no_trace_of_one_job_is_refused_with_the_reason() {
         ("<html>\x1b[2J", None, "is not JSON"),
         (r#"{"kind": "TrainJob"}"#, None, "holds no spans"),
         (r#"[{"traceId": "zipkin"}]"#, None, "JSON of another kind"),
-        (r#"{"resourceSpans": [{"scopeSpans": [{"spans": [{}]}]}]}"#, None, "has valid IDs and times"),
+        (
+            r#"{"resourceSpans": [{"scopeSpans": [{"spans": [{"traceId": "", "spanId": ""}]}]}]}"#,
+            None,
+            "has valid IDs and times",
+        ),
         (&ours.replace("kubeflow.", "shop."), None, "none of a TrainJob"),
         (&ours, Some("other"), "no such job; give one of these in its place:\n  mnist@t.json  (team/mnist, from 2027-"),
         (
