@@ -30,7 +30,8 @@ pub fn retell(trace: &JobTrace) -> Explanation {
     (job.key, job.uid) = (Key::new(&trace.job.namespace, &trace.job.name), trace.job.uid.clone());
     (job.created, job.status.record) = (summary.created, (!summary.observed).then(Record::default));
     let family = Family { train_job: Arc::new(job), ..Family::default() };
-    let as_of = trace.all().map(|span| span.end).max().unwrap_or(summary.created);
+    let heard = trace.others.iter().filter(|_| basis == Basis::Open);
+    let as_of = trace.timeline.iter().chain(heard).map(|span| span.end).max().unwrap_or(summary.created);
 
     let mut explanation = Explanation::new(&family, Some(summary.record.clone()), as_of);
     (explanation.from_trace, explanation.sampled, explanation.trace_id) = (true, true, Some(trace.id.to_string()));
