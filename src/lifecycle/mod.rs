@@ -26,6 +26,7 @@ pub mod plan;
 mod progress;
 pub mod recovery;
 mod restart;
+mod setup;
 pub mod shape;
 mod success;
 pub mod transition;

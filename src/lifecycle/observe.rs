@@ -9,7 +9,7 @@ use super::{
 use crate::{
     api::{
         reason::Ending,
-        record::{self, Record},
+        record::{self, Record, State},
         redact,
     },
     observed::family::Family,
@@ -49,7 +49,12 @@ pub fn follow_suspension(record: &mut Record, family: &Family, now: Timestamp) {
 /// Ends the record of a TrainJob that has been deleted, so that its trace can be closed.
 pub fn close_deleted(record: &mut Record, family: &Family, now: Timestamp) {
     if !record.state.is_final() {
-        record.close(family, &Finish::failed(Ending::Deleted, "The TrainJob was deleted before it finished", now));
+        // Its trace is all that will be left to say why it never ran.
+        let blocked = record.message.as_ref().filter(|_| record.state == State::Blocked);
+        let queued = record.current_wait(family).map(|wait| format!(". It was suspended: {wait}"));
+        let held = blocked.map(|why| format!(". It was blocked: {why}")).or(queued).unwrap_or_default();
+        let message = format!("The TrainJob was deleted before it finished{held}");
+        record.close(family, &Finish::failed(Ending::Deleted, &message, now));
     }
 }
 
@@ -59,7 +64,6 @@ mod tests {
 
     use super::*;
     use crate::{
-        api::record::State,
         lifecycle::scenario::{Scenario, running, succeeded},
         observed::job::SeenJob,
         testing::{at, from},
@@ -92,6 +96,13 @@ mod tests {
         let delivered = follow(&done.record(), &done.family, true, at(20));
         assert_eq!(delivered, Record { delivered: true, ..done.record() });
         assert_eq!(follow(&delivered, &done.family, true, at(30)), delivered);
+    }
+
+    #[test]
+    fn a_job_that_is_deleted_while_it_is_blocked_keeps_the_reason() {
+        let mut record: Record = from(json!({"state": "Blocked", "message": "There is no runtime torch"}));
+        close_deleted(&mut record, &Family::default(), at(20));
+        assert!(record.message.unwrap().ends_with("finished. It was blocked: There is no runtime torch"));
     }
 
     #[test]

@@ -9,5 +9,4 @@ pub mod job;
 pub mod pod;
 pub mod report;
 pub mod service;
-mod setup;
 pub mod template;

@@ -14,7 +14,7 @@ use crate::api::{
 };
 
 /// Jaeger's Badger store indexes every attribute, and takes no key over 65,000 bytes.
-const MAX_BYTES: usize = 60_000;
+pub const MAX_BYTES: usize = 60_000;
 const ABRIDGED_FRAMES: usize = 4;
 
 #[derive(Debug, Deserialize, PartialEq, Serialize)]

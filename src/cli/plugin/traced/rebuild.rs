@@ -20,7 +20,7 @@ use crate::{
     },
     trace::{
         span::{Span, attributes, names},
-        summary::Summary,
+        summary::{self, Summary},
     },
 };
 
@@ -59,6 +59,7 @@ pub fn rebuild(trace: &JobTrace) -> (Summary, Basis) {
 }
 
 fn carried(json: &str) -> Option<Summary> {
+    let json = Some(json).filter(|json| json.len() <= summary::MAX_BYTES)?;
     let value = serde_json::from_str(json).ok().filter(could_be_true)?;
     serde_json::from_value::<Summary>(value).ok().filter(|summary| summary.record.state.is_final())
 }
