@@ -60,6 +60,9 @@ pub struct Training {
     /// from 0 to 9; x if it is stopped; or - if that is not known.
     #[serde(skip_serializing_if = "unset")]
     pub ranks: String,
+    /// How many ranks there are, if that is more.
+    #[serde(skip_serializing_if = "unset")]
+    pub world_size: Option<u32>,
     /// Places at which the job has stood still, and then gone on.
     #[serde(skip_serializing_if = "unset")]
     pub pauses: Vec<Pause>,

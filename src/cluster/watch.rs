@@ -36,6 +36,7 @@ pub trait Lean: Clone + Debug + de::DeserializeOwned + Send + 'static {
 }
 
 /// What to watch.
+#[derive(Clone)]
 pub struct Source {
     pub kind: Kind,
     pub labels: Option<String>,
@@ -91,10 +92,14 @@ impl Pulse {
         self.0.borrow().refusal.clone()
     }
 
-    /// Waits until the API server answers with one of these codes.
+    /// Waits until the API server next answers with one of these codes.
     pub async fn refused(&self, codes: &[u16]) {
-        let is_refused = |state: &PulseState| state.refusal.as_ref().is_some_and(|it| codes.contains(&it.code));
-        self.0.subscribe().wait_for(is_refused).await.ok();
+        let mut state = self.0.subscribe();
+        while state.changed().await.is_ok() && self.refusal().is_none_or(|status| !codes.contains(&status.code)) {}
+    }
+
+    pub fn has_listed(&self) -> bool {
+        self.0.borrow().has_listed
     }
 
     /// Whether it has listed, or has failed to.

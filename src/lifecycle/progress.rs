@@ -86,6 +86,7 @@ impl Training {
         if self.progress.step != report.step {
             self.advance(report, now);
             self.ranks = summary(report.world_size, peers, &self.ranks);
+            self.world_size = Some(report.world_size).filter(|size| *size as usize > MAX_SUMMARISED_RANKS);
         }
     }
 

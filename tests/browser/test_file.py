@@ -3,10 +3,9 @@
 import pytest
 from playwright.sync_api import expect
 
+from harness.browser import MARKUP
 from harness.kubelet import stamp
 from harness.workload import trainjob
-
-MARKUP = '</title></pre></svg><img src="x" onerror="window.ran = 1"><script>window.ran = 1</script>'
 
 
 @pytest.fixture

@@ -1,11 +1,12 @@
 """`kubectl traintrace ui`, as someone uses it in a browser."""
 
 import json
-import re
+from urllib.parse import urlencode
 
 import requests
 from playwright.sync_api import expect
 
+from harness.browser import MARKUP
 from harness.fine_tuning import submit_watched
 from harness.kubelet import stamp
 from harness.local_jaeger import local_jaeger
@@ -119,6 +120,9 @@ def test_a_hang_appears_with_no_reload_and_no_list_and_a_deleted_job_stays_reada
     expect(page.locator("summary")).to_be_focused()
     later = [it for it in proxy.requests[seen:] if "limit=" in it.url]
     assert later == [] and not any(it.is_write for it in proxy.requests)
+    proxy.end_watches(WatchFate.EXPIRED)
+    until(lambda: any("limit=" in it.url for it in proxy.requests[seen:]), "a list")
+    assert "cannot be" not in page.get_by_role("status").inner_text()
     assert_usable()
 
     kube.delete("TrainJob", "llama")
@@ -155,8 +159,36 @@ def test_the_page_says_when_the_cluster_or_the_plugin_is_lost_and_comes_back(
         expect(names(it)).to_have_text(["after", "before"])
     for it in (page, listed, late):
         expect(it.get_by_role("status")).to_be_empty()
+    with page.expect_download():
+        page.get_by_role("link", name="Save as one file").click()
     ui.daemon.kill()
     expect(page.get_by_role("alert")).to_contain_text("no longer live", use_inner_text=True)
+
+
+def test_an_update_keeps_a_selection_until_it_is_let_go_and_others_text_stays_text(
+    kube, start_ui, page
+):
+    def store(state, message):
+        said = {"state": state, "since": stamp(), "reason": "Odd", "message": message}
+        kube.patch("TrainJob", "train", {"status": {"traintrace": said}}, "status")
+
+    kube.create(trainjob())
+    store("Blocked", "first")
+    ui, listed = start_ui(f"-n={kube.namespace}"), page.context.new_page()
+    listed.goto(ui.link())
+    page.goto(ui.link(f"/jobs/{kube.namespace}/train"))
+    page.locator(".headline").select_text()
+
+    store("Failed", MARKUP)
+    expect(page.locator("#job .badge")).to_have_text("Failed")
+    assert page.evaluate("getSelection().toString()").strip().endswith("first.")
+    page.evaluate("getSelection().removeAllRanges()")
+    expect(page.locator(".headline")).to_contain_text(MARKUP)
+    expect(listed.locator(".why")).to_contain_text(MARKUP)
+    page.goto(f"{ui.origin}/compare?{urlencode({'a': MARKUP, 'b': 'train'})}")
+    expect(page.get_by_label("The run to compare with")).to_have_value(MARKUP)
+    for it in (page, listed):
+        expect(it.locator("main :is(img, script)")).to_have_count(0)
 
 
 def test_a_missing_right_an_empty_list_and_an_unknown_job_are_each_said(
@@ -208,16 +240,17 @@ def test_only_the_browser_that_had_the_link_reads_the_page(kube, start_ui, page)
     for path, status in [("/jobs/a/b,c", 404), ("/nothing", 404), ("/?page=x", 400)]:
         assert user.get(ui.origin + path).status_code == status
 
-    # Another port of this host is another site, though the browser sends it the same cookies.
+    # Another site may link to it, and no more. Another port of this host is another site.
     page.goto(ui.link())
     site = page.context.new_page()
-    site.route(f"{other.origin}/", lambda route: route.fulfill(body="<p>Another site"))
-    site.goto(other.origin)
-    read = "url => fetch(url, {credentials: 'include'}).then(it => it.text(), it => it.name)"
-    assert site.evaluate(read, ui.origin) == "TypeError"
-    assert re.search(
-        r"frame-ancestors 'none'", user.get(ui.origin).headers["Content-Security-Policy"]
-    )
+    site.goto(other.link())
+    with site.expect_response(f"{ui.origin}/") as navigation:
+        site.evaluate("url => { location = url }", ui.origin)
+    assert navigation.value.status == 200
+    asked = {"Sec-Fetch-Site": "same-site", "Sec-Fetch-Dest": "empty"}
+    refused = user.get(ui.origin, headers=asked)
+    assert refused.status_code == 403 and "Another site" in refused.text
+    assert "frame-ancestors 'none'" in user.get(ui.origin).headers["Content-Security-Policy"]
 
 
 def test_two_runs_are_compared_from_a_jobs_page_and_that_page_can_be_saved(
@@ -274,7 +307,7 @@ def test_a_deleted_job_is_read_from_its_trace(
 
         kube.delete("TrainJob", "gone")
         page.get_by_role("link", name="Read it from its trace").click()
-        expect(page.locator("#verdict")).to_contain_text("read from the job's trace")
+        expect(page.locator("#job")).to_contain_text("from its trace")
         expect(page.locator(".headline")).to_have_text(verdict)
         expect(page.locator(".lane-name")).to_have_text(["Attempts", "Findings", "gpu-0", "gpu-1"])
         assert_usable()

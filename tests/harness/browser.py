@@ -12,6 +12,8 @@ from harness.operator import clean_env
 from harness.process import Daemon
 from harness.tools import binaries, debian_packages, require
 
+MARKUP = '</title></pre></svg><img src="x" onerror="window.ran = 1"><script>window.ran = 1</script>'
+"""Text that would show if a page took it for HTML."""
 # It reaches nothing but loopback, whatever a page or Chromium itself asks for.
 FLAGS = [
     "--disable-gpu",

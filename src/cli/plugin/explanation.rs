@@ -125,7 +125,7 @@ impl Explanation {
             _ => verdict.line(),
         };
         let training = record.training.as_deref().cloned().unwrap_or_default();
-        let sizes = record.findings.iter().filter_map(|finding| finding.world_size);
+        let sizes = record.findings.iter().filter_map(|finding| finding.world_size).chain(training.world_size);
         Self {
             steps: totals.training.as_ref().and_then(|split| told::steps_in(split, &training)),
             from_trace: false,

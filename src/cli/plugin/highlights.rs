@@ -3,10 +3,32 @@
 use super::{explanation::Explanation, told::ToldFinding};
 use crate::api::stack::Stack;
 
+/// A finding that the verdict does not tell of.
+pub(super) struct Other<'a> {
+    pub label: &'static str,
+    pub finding: &'a ToldFinding,
+    /// Unless it has been said already, or is no longer needed.
+    pub fix: Option<&'a str>,
+}
+
 impl Explanation {
     /// The finding that the verdict tells of.
     pub fn headline(&self) -> Option<&ToldFinding> {
         self.findings.first().filter(|finding| finding.is_in_verdict)
+    }
+
+    pub fn others(&self) -> impl Iterator<Item = Other<'_>> {
+        self.findings.iter().filter(|finding| !finding.is_in_verdict).filter_map(|finding| {
+            let label = match (finding.survived, finding.consequence) {
+                // The failure that it followed from has a line.
+                (true, true) => return None,
+                (true, false) => "Survived",
+                (false, true) => "Consequence",
+                (false, false) => "Also",
+            };
+            let is_news = !finding.survived && self.headline().is_none_or(|headline| headline.fix != finding.fix);
+            Some(Other { label, finding, fix: finding.fix.as_deref().filter(|_| is_news) })
+        })
     }
 
     pub fn is_troubled(&self) -> bool {
@@ -24,9 +46,9 @@ impl Explanation {
         hang.map_or(&[], |hang| &hang.stacks)
     }
 
-    /// Whose lines `logs` holds.
+    /// Whose lines `logs` holds. That a trace has none is told among what it lacks.
     pub fn culprit_name(&self) -> Option<String> {
-        let culprit = self.culprit.as_ref()?;
+        let culprit = self.culprit.as_ref().filter(|_| !self.from_trace || !self.logs.is_empty())?;
         let pod = culprit.pod.clone().unwrap_or_default();
         Some(culprit.rank.map_or(pod.clone(), |rank| format!("rank {rank}, in {pod}")))
     }

@@ -4,9 +4,9 @@ use anstyle::Style;
 
 use super::{
     explanation::Explanation,
+    highlights::Other,
     stack_screen,
     text::{BAD, BOLD, DIM, GOOD, WARY, duration, inert},
-    told::ToldFinding,
     waterfall,
 };
 use crate::api::record::State;
@@ -45,37 +45,27 @@ fn verdict(job: &Explanation) -> Vec<String> {
         job.standing()
     )];
     lines.extend([&job.verdict].into_iter().chain(&job.sequel).map(|line| inert(line)));
-    lines.extend(headline.and_then(fix));
-    for finding in job.findings.iter().filter(|finding| !finding.is_in_verdict) {
-        let (label, style) = match (finding.survived, finding.consequence) {
-            // The failure that it followed from has a line.
-            (true, true) => continue,
-            (true, false) => ("Survived", DIM),
-            (false, true) => ("Consequence", DIM),
-            (false, false) => ("Also", WARY),
-        };
+    lines.extend(headline.and_then(|finding| finding.fix.as_deref()).map(fix));
+    for Other { label, finding, fix: remedy } in job.others() {
+        let style = if finding.survived || finding.consequence { DIM } else { WARY };
         lines.push(format!("{style}{label}{style:#}: {}.", inert(&finding.message)));
-        let is_news = !finding.survived && headline.is_none_or(|headline| headline.fix != finding.fix);
-        lines.extend(fix(finding).filter(|_| is_news));
+        lines.extend(remedy.map(fix));
     }
     lines.extend(job.warnings.iter().map(|warning| format!("{WARY}Warning{WARY:#}: {}", inert(&warning.message))));
     lines.extend(job.progress.map(|progress| format!("{BOLD}Progress{BOLD:#}: {}", progress.full())));
     lines
 }
 
-fn fix(finding: &ToldFinding) -> Option<String> {
-    Some(format!("{BOLD}Fix{BOLD:#}: {}.", inert(finding.fix.as_ref()?.trim_end_matches('.'))))
+fn fix(fix: &str) -> String {
+    format!("{BOLD}Fix{BOLD:#}: {}.", inert(fix.trim_end_matches('.')))
 }
 
 fn evidence(job: &Explanation) -> Vec<String> {
-    let Some(culprit) = job.culprit.as_ref().filter(|_| !job.from_trace || !job.logs.is_empty()) else {
-        return Vec::new();
-    };
-    let pod = inert(culprit.pod.as_deref().unwrap_or_default());
+    let Some((culprit, who)) = job.culprit.as_ref().zip(job.culprit_name()) else { return Vec::new() };
+    let (pod, who) = (inert(culprit.pod.as_deref().unwrap_or_default()), inert(&who));
     if job.logs.is_empty() {
         return vec![format!("{DIM}No log of {pod} is available: the pod is gone, or printed nothing.{DIM:#}")];
     }
-    let who = inert(&job.culprit_name().unwrap_or_default());
     let lines = job.logs.iter().map(|line| format!("  {}", inert(line)));
     [format!("{BOLD}Last lines of {who}{BOLD:#}")].into_iter().chain(lines).collect()
 }

@@ -60,9 +60,9 @@ fn file(comparison: &Comparison) -> String {
 }
 
 /// For what a browser asks: each is a job or a trace ID, and never a file or an address.
-pub(super) async fn between(lookup: &Lookup, a: &str, b: &str) -> anyhow::Result<Comparison> {
+pub(super) async fn between(lookup: &Lookup, jaeger: &JaegerAddress, a: &str, b: &str) -> anyhow::Result<Comparison> {
     let (a, b) = (Subject::from_browser(a)?, Subject::from_browser(b)?);
-    compare(Some(lookup), &JaegerAddress::from_env(), [&a, &b]).await
+    compare(Some(lookup), jaeger, [&a, &b]).await
 }
 
 async fn compare(lookup: Option<&Lookup>, jaeger: &JaegerAddress, [a, b]: [&Subject; 2]) -> anyhow::Result<Comparison> {

@@ -51,7 +51,7 @@ pub fn last_lines(job: &Explanation) -> Markup {
     let Some(who) = job.culprit_name() else { return html! {} };
     let body = html! {
         @if job.logs.is_empty() {
-            p .note { "No log is available: the pod is gone, or printed nothing." }
+            p .note { "No log could be read: the pod is gone or printed nothing, or you may not get pods/log." }
         } @else {
             pre { @for line in &job.logs { (inert_with_tabs(line)) "\n" } }
         }

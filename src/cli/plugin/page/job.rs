@@ -10,7 +10,7 @@ use super::{
 use crate::cli::plugin::{
     explanation::Explanation,
     text::{duration, inert},
-    told::{self, ToldFinding},
+    told,
 };
 
 pub fn title(job: &Explanation) -> String {
@@ -23,6 +23,7 @@ pub fn page(job: &Explanation, actions: Markup) -> Markup {
         header #job .title {
             h1 { span { (inert(&job.namespace)) " / " } (inert(&job.name)) }
             (badge(job.state, job.is_troubled(), &job.standing()))
+            @if job.from_trace { span .tag { "from its trace" } }
             span .note { "Submitted " (parts::time(job.created)) }
             (actions)
         }
@@ -39,30 +40,29 @@ pub fn page(job: &Explanation, actions: Markup) -> Markup {
 }
 
 fn verdict(job: &Explanation) -> Markup {
-    let headline = job.headline();
-    let others = job.findings.iter().filter(|it| !it.is_in_verdict && !it.survived && !it.consequence);
     html! {
         section #verdict .card .(tone(job.state, job.is_troubled())) aria-label="Verdict" {
             p .headline { (inert(&job.verdict)) }
             @for line in &job.sequel { p { (inert(line)) } }
-            @if let Some(finding) = headline { (fix(finding)) }
-            @for finding in others {
-                p { strong { "Also: " } (inert(&finding.message)) "." }
-                @if headline.is_none_or(|headline| headline.fix != finding.fix) { (fix(finding)) }
+            (fix(job.headline().and_then(|finding| finding.fix.as_deref())))
+            // What it survived is on the timeline.
+            @for other in job.others().filter(|other| !other.finding.survived) {
+                p { strong { (other.label) ": " } (inert(&other.finding.message)) "." }
+                (fix(other.fix))
             }
             @for warning in &job.warnings { p { strong { "Warning: " } (inert(&warning.message)) } }
             @for line in &job.advice { p .note { (inert(line)) } }
             @if !job.lacks.is_empty() {
-                p .note { "This was read from the job's trace, which lacks:" }
+                p .note { "The trace lacks:" }
                 ul .note { @for lack in &job.lacks { li { (inert(lack)) } } }
             }
         }
     }
 }
 
-fn fix(finding: &ToldFinding) -> Markup {
+fn fix(fix: Option<&str>) -> Markup {
     html! {
-        @if let Some(fix) = &finding.fix { p .fix { strong { "Fix: " } (inert(fix.trim_end_matches('.'))) "." } }
+        @if let Some(fix) = fix { p .fix { strong { "Fix: " } (inert(fix.trim_end_matches('.'))) "." } }
     }
 }
 

@@ -18,6 +18,8 @@ use crate::{
 pub enum Phase {
     /// It had a pod then, which no longer exists.
     Gone,
+    /// From its launch until its end, whatever its pods did.
+    Attempt,
     Waiting,
     Starting,
     Running,
@@ -85,8 +87,7 @@ fn attempts(job: &Explanation) -> Vec<Bar> {
     let periods = job.periods.iter().map(|period| {
         let (phase, label) = match period.until {
             None if job.state == State::Blocked => (Phase::Waiting, "Blocked".into()),
-            None if job.state == State::Pending => (Phase::Starting, format!("Attempt {}", period.attempt)),
-            _ => (Phase::Running, format!("Attempt {}", period.attempt)),
+            _ => (Phase::Attempt, format!("Attempt {}", period.attempt)),
         };
         Bar { phase, from: period.from, until: period.until.unwrap_or(end(job)), label }
     });
@@ -107,7 +108,11 @@ pub fn nodes(job: &Explanation) -> Vec<Lane> {
         lanes.entry(node).or_insert((rank.unwrap_or(0), Lane::default())).1.bars.push(bar);
     }
     // Of a pod that has gone, we know the node only from the last run period or from a finding.
-    let last = job.periods.last().filter(|period| period.until.is_some());
+    // The setup has an earlier period's nodes if the last got none.
+    let was_placed = |period: &&RunPeriod| {
+        job.periods.len() == 1 || lanes.iter().any(|(node, (_, lane))| node != UNPLACED && lane.has_pod_in(period))
+    };
+    let last = job.periods.last().filter(was_placed);
     for (node, period) in job.setup.iter().flat_map(|setup| &setup.nodes).zip(last.into_iter().cycle()) {
         lanes.entry(node.clone()).or_insert((i64::MAX, Lane::default())).1.fill(period);
     }
@@ -148,10 +153,13 @@ fn period_of<'a>(finding: &ToldFinding, job: &'a Explanation) -> Option<&'a RunP
 }
 
 impl Lane {
+    fn has_pod_in(&self, period: &RunPeriod) -> bool {
+        self.bars.iter().any(|bar| bar.from >= period.from && period.until.is_none_or(|until| bar.from < until))
+    }
+
     /// Outlines a period that has ended, if no pod of it is left on this node.
     fn fill(&mut self, period: &RunPeriod) {
-        let Some(until) = period.until else { return };
-        if !self.bars.iter().any(|bar| (period.from..until).contains(&bar.from)) {
+        if let Some(until) = period.until.filter(|_| !self.has_pod_in(period)) {
             let label = format!("A pod of attempt {}, which no longer exists", period.attempt);
             self.bars.push(Bar { phase: Phase::Gone, from: period.from, until, label });
         }

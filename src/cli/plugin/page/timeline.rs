@@ -11,7 +11,10 @@ use super::{
     scale::Scale,
 };
 use crate::{
-    api::wording::{capitalised, counted},
+    api::{
+        setup::MAX_NAMES,
+        wording::{capitalised, counted},
+    },
     cli::plugin::{
         explanation::Explanation,
         text::{duration, inert},
@@ -42,6 +45,9 @@ pub fn draw(job: &Explanation) -> Markup {
         (legend(overview.iter().chain(&nodes)))
         @if has_lost_attempts(job) {
             p .note { "The pods of earlier attempts have gone. Of their nodes, only those with a finding are known." }
+        }
+        @if job.setup.as_ref().is_some_and(|setup| setup.nodes.len() >= MAX_NAMES && nodes.len() < setup.pods as usize) {
+            p .note { "Of the nodes whose pods have gone, only " (MAX_NAMES) " are known." }
         }
         (events(job))
     };
@@ -102,6 +108,7 @@ fn described(bar: &Bar) -> String {
 fn rectangle(phase: Phase, from: f64, width: f64, title: &str) -> Markup {
     let (class, height) = match phase {
         Phase::Gone => ("gone", 0.72),
+        Phase::Attempt => ("attempt", 0.72),
         Phase::Waiting => ("waiting", 0.14),
         Phase::Starting => ("starting", 0.4),
         Phase::Running => ("running", 0.72),

@@ -28,10 +28,6 @@ pub struct JaegerAddress {
 }
 
 impl JaegerAddress {
-    pub fn from_env() -> Self {
-        Self { url: std::env::var(VARIABLE).ok() }
-    }
-
     fn given(&self) -> Option<&str> {
         self.url.as_deref().filter(|url| !url.is_empty())
     }

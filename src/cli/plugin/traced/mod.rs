@@ -46,11 +46,11 @@ pub(super) async fn cluster_for(
 }
 
 /// For what a browser asks: a trace ID, or JOB@ID, and never a file or an address.
-pub(super) async fn by_id(lookup: &Lookup, text: &str) -> anyhow::Result<Explanation> {
+pub(super) async fn by_id(lookup: &Lookup, jaeger: &JaegerAddress, text: &str) -> anyhow::Result<Explanation> {
     let Ok(Subject::Trace(trace)) = Subject::from_browser(text) else {
         anyhow::bail!("a trace ID has 32 hex digits");
     };
-    explain(&trace, &JaegerAddress::from_env(), Some(lookup)).await
+    explain(&trace, jaeger, Some(lookup)).await
 }
 
 pub(super) async fn explain(

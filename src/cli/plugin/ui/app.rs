@@ -1,14 +1,22 @@
 //! What the server holds: the watches of the list, and those of each job whose page is open.
 
-use std::{collections::HashMap, sync::Arc, time::Duration};
+use std::{
+    collections::{HashMap, VecDeque},
+    sync::Arc,
+    time::Duration,
+};
 
 use parking_lot::Mutex;
 use tokio::time::{Instant, sleep};
 
-use super::{followed::Followed, stories::Stories};
+use super::{
+    followed::{Followed, Sight},
+    notice::Notice,
+    stories::Stories,
+};
 use crate::{
     api::{Labels, keys, object::Key},
-    cli::plugin::lookup::Lookup,
+    cli::plugin::{explanation::Explanation, lookup::Lookup, traced::JaegerAddress},
     cluster::{client::Cluster, watch::Watches},
 };
 
@@ -16,6 +24,10 @@ use crate::{
 const WATCH_TIMEOUT: Duration = Duration::from_secs(20);
 /// A job is still watched for this long after its page was last drawn, so that coming back to it costs no list.
 const LINGER: Duration = Duration::from_secs(120);
+
+/// Each job takes eight connections, and a process may have as few as 256 files open.
+const MAX_FOLLOWED: usize = 12;
+const MAX_REMEMBERED: usize = 50;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Scope {
@@ -33,18 +45,33 @@ pub struct Fleet {
 }
 
 pub struct App {
+    pub jaeger: JaegerAddress,
     lookup: Mutex<Lookup>,
     fleet: Mutex<Fleet>,
     followed: Mutex<HashMap<Key, (Arc<Followed>, Instant)>>,
+    /// Each job as it was last drawn, the latest first. It stays on its page when the job or the cluster has gone.
+    remembered: Mutex<VecDeque<Arc<Explanation>>>,
 }
 
 impl App {
     /// It waits for no request, so that the page can say so if the cluster does not answer.
-    pub fn start(cluster: Cluster, namespace: String, operator_namespace: Option<String>, scope: Scope) -> Arc<Self> {
+    pub fn start(
+        cluster: Cluster,
+        namespace: String,
+        operator_namespace: Option<String>,
+        scope: Scope,
+        jaeger: JaegerAddress,
+    ) -> Arc<Self> {
         let fleet = Fleet::start(&cluster, (scope == Scope::Own).then(|| namespace.clone()));
         let lookup =
             Lookup { cluster, namespace, operator_namespace: keys::KUBEFLOW_NAMESPACE.into(), public: Labels::new() };
-        let app = Arc::new(Self { lookup: lookup.into(), fleet: fleet.into(), followed: Mutex::default() });
+        let app = Arc::new(Self {
+            lookup: lookup.into(),
+            fleet: fleet.into(),
+            followed: Mutex::default(),
+            remembered: Mutex::default(),
+            jaeger,
+        });
         if scope == Scope::AllOrOwn {
             tokio::spawn(app.clone().narrow_if_refused());
         }
@@ -62,11 +89,34 @@ impl App {
     }
 
     pub fn follow(&self, key: &Key) -> Arc<Followed> {
-        let start = || Followed::start(&watches(&self.lookup().cluster, &key.namespace), key.clone());
+        let start = || {
+            let fleet = self.fleet();
+            let is_covered = fleet.namespace.as_ref().is_none_or(|namespace| **namespace == *key.namespace);
+            let watches = watches(&self.lookup().cluster, &key.namespace);
+            Followed::start(&watches, key.clone(), is_covered.then_some(&fleet.stories))
+        };
         let mut all = self.followed.lock();
         let (followed, used) = all.entry(key.clone()).or_insert_with(|| (start().into(), Instant::now()));
         *used = Instant::now();
-        followed.clone()
+        let followed = followed.clone();
+        let oldest = all.iter().min_by_key(|(_, (_, used))| *used).map(|(key, _)| key.clone());
+        if let Some(oldest) = oldest.filter(|_| all.len() > MAX_FOLLOWED) {
+            all.remove(&oldest);
+        }
+        followed
+    }
+
+    pub fn look(&self, key: &Key) -> Sight {
+        let (mut sight, mut remembered) = (self.follow(key).look(&self.lookup()), self.remembered.lock());
+        let known = remembered.iter().position(|job| *job.namespace == *key.namespace && *job.name == *key.name);
+        let earlier = known.and_then(|index| remembered.remove(index));
+        if sight.is_loading && earlier.is_some() {
+            sight.notices.push(Notice::mild("Catching up with the cluster", "The job is shown as it was last seen."));
+        }
+        sight.job = sight.job.or(earlier);
+        sight.job.iter().for_each(|job| remembered.push_front(job.clone()));
+        remembered.truncate(MAX_REMEMBERED);
+        sight
     }
 
     async fn narrow_if_refused(self: Arc<Self>) {

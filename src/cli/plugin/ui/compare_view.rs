@@ -10,9 +10,13 @@ use super::{
     notice::Notice,
     shell::{View, job_path, trace_path},
 };
-use crate::cli::plugin::{
-    compare::{Comparison, Run},
-    row::Row,
+use crate::{
+    cli::plugin::{
+        compare::{Comparison, Run},
+        page::parts,
+        row::Row,
+    },
+    cluster::time::now,
 };
 
 const MAX_SUGGESTIONS: usize = 500;
@@ -51,7 +55,7 @@ pub fn view(runs: &Runs, rows: &[Row], outcome: Option<anyhow::Result<Comparison
             button { "Compare" }
             datalist #known { @for row in suggested.iter().take(MAX_SUGGESTIONS) { option value={ (row.namespace) "/" (row.name) } {} } }
         }
-        @if let Some(comparison) = &comparison { (comparison.page(own_page)) }
+        @if let Some(comparison) = &comparison { (comparison.page(own_page)) p .note { "As of " (parts::time(now())) "." } }
     };
     View {
         status: if error.is_some() { StatusCode::NOT_FOUND } else { StatusCode::OK },

@@ -14,7 +14,7 @@ use crate::{
     cli::plugin::{explanation::Explanation, page},
 };
 
-pub fn live(key: &Key, Sight { job, notices, is_absent }: Sight) -> View {
+pub fn live(key: &Key, Sight { job, notices, is_absent, is_loading }: Sight) -> View {
     let status = if is_absent { StatusCode::NOT_FOUND } else { StatusCode::OK };
     let Some(job) = job else {
         let body = html! {
@@ -24,7 +24,7 @@ pub fn live(key: &Key, Sight { job, notices, is_absent }: Sight) -> View {
                     "There is no TrainJob " (key.name) " in namespace " (key.namespace) ". "
                     "If it has been deleted, search for its trace ID in " a href="/" { "the list" } "."
                 }
-            } @else if !notices.iter().any(|notice| notice.is_grave) {
+            } @else if is_loading {
                 p .card .empty { "Asking the cluster…" }
             }
         };

@@ -45,7 +45,7 @@ pub fn view(fleet: &Fleet, choice: &Choice) -> View {
         rows: &fleet.stories.rows(now),
         choice,
         namespace: fleet.namespace.as_deref(),
-        is_loading: !fleet.stories.jobs.feed.pulse.is_settled(),
+        is_loading: !fleet.stories.feeds().into_iter().all(Feed::has_answered),
         is_doubtful: notices.iter().any(|notice| notice.is_grave),
         now,
     };
@@ -74,12 +74,12 @@ impl List<'_> {
             @if !page.rows.is_empty() {
                 (self.table(&page))
                 (self.pages(&page))
+            } @else if self.is_loading {
+                p .card .empty { "Asking the cluster…" }
             } @else if subject::trace_id(self.choice.q.trim()).is_some() {
                 p .card .empty { "No job here has that trace. " a href=(trace_path(self.choice.q.trim())) { "Read it from Jaeger" } }
             } @else if !self.rows.is_empty() {
                 p .card .empty { "No job matches. " a href="/" { "Show all" } }
-            } @else if self.is_loading {
-                p .card .empty { "Asking the cluster…" }
             } @else if !self.is_doubtful {
                 p .card .empty { "There is no TrainJob in " (inert(&place)) ". One that you create shows here at once." }
             }
@@ -92,8 +92,8 @@ impl List<'_> {
         let plain = |name| (name, name);
         let states = [(NEEDS_ATTENTION, "Needs a person")].into_iter().chain(State::ALL.map(State::name).map(plain));
         html! {
-            form #filters .controls role="search" action="/" {
-                label .grows { "Search" input type="search" name="q" value=(choice.q) placeholder="A name, a cause or a trace ID" autocomplete="off"; }
+            form #filters .controls role="search" action="/" autocomplete="off" {
+                label .grows { "Search" input type="search" name="q" value=(choice.q) placeholder="A name, a cause or a trace ID"; }
                 (select("Namespace", "namespace", &choice.namespace, found(|row| Some(&row.namespace)).into_iter().map(plain)))
                 (select("Queue", "queue", &choice.queue, found(|row| row.queue.as_deref()).into_iter().map(plain)))
                 (select("State", "state", &choice.state, states))

@@ -4,25 +4,33 @@
 
 const view = document.getElementById("view");
 const offline = document.getElementById("offline");
-let stream;
+let stream, latest, warning, isHeldBack;
 
 function connect() {
   stream?.close();
   // A browser has six connections to a host, so tabs in the background must not hold any.
   if (document.hidden) return;
   stream = new EventSource(location.href);
-  stream.onerror = () => (offline.hidden = false);
+  // Leaving the page ends the stream too, and that needs no warning.
+  stream.onerror = () => (warning ??= setTimeout(() => (offline.hidden = false), 1000));
   stream.onmessage = (message) => {
-    const { title, html } = JSON.parse(message.data);
-    const drawing = document.createElement("template");
-    const focused = document.activeElement;
-    drawing.innerHTML = html;
-    patchChildren(view, drawing.content);
-    // Moving a row takes the focus from it.
-    if (focused !== document.activeElement) focused.focus({ preventScroll: true });
-    document.title = title;
+    warning = void clearTimeout(warning);
     offline.hidden = true;
+    latest = JSON.parse(message.data);
+    draw();
   };
+}
+
+function draw() {
+  if (!latest) return;
+  const drawing = document.createElement("template");
+  const focused = document.activeElement;
+  drawing.innerHTML = latest.html;
+  isHeldBack = false;
+  patchChildren(view, drawing.content);
+  // Moving a row takes the focus from it.
+  if (focused !== document.activeElement) focused.focus({ preventScroll: true });
+  document.title = latest.title;
 }
 
 function patchChildren(parent, wanted) {
@@ -45,11 +53,16 @@ function patch(old, node) {
   if (old.isEqualNode(node)) return old;
   if (old.nodeType === Node.TEXT_NODE) {
     const selection = getSelection();
-    if (selection.isCollapsed || !selection.containsNode(old, true)) old.data = node.data;
+    if (!selection.isCollapsed && selection.containsNode(old, true)) isHeldBack = true;
+    else old.data = node.data;
     return old;
   }
   // Its options must not shift while one is being chosen.
-  if (old.nodeName === "SELECT") return old === document.activeElement ? old : node;
+  if (old.nodeName === "SELECT") {
+    if (old !== document.activeElement) return node;
+    isHeldBack = true;
+    return old;
+  }
   for (const { name } of [...old.attributes]) {
     if (name !== "open" && !node.hasAttribute(name)) old.removeAttribute(name);
   }
@@ -76,6 +89,9 @@ function filter(event) {
 addEventListener("input", filter);
 addEventListener("submit", filter);
 addEventListener("popstate", () => location.reload());
-addEventListener("beforeunload", () => stream && (stream.onerror = null));
+// A finished job is drawn no more, so what was left alone is caught up with when the reader lets go.
+for (const name of ["selectionchange", "focusout"]) {
+  document.addEventListener(name, () => isHeldBack && setTimeout(draw));
+}
 document.addEventListener("visibilitychange", connect);
 connect();

@@ -3,6 +3,7 @@
 use std::{
     collections::{BTreeMap, HashSet},
     sync::Arc,
+    time::Duration,
 };
 
 use kube::runtime::watcher::Event;
@@ -14,6 +15,8 @@ use crate::{
     api::kind::Kind,
     cluster::watch::{Lean, Pulse, Source, Watches},
 };
+
+const RETRY: Duration = Duration::from_secs(30);
 
 /// What an object is found by, and its UID.
 pub type Place = (String, String);
@@ -39,14 +42,18 @@ pub struct Held<V> {
 }
 
 impl<V: Lean> Mirror<V> {
-    /// One that is not `is_needed` gives up when the user may not have it, or the cluster lacks its kind.
+    /// One that is not `is_needed` asks seldom while the user may not have it, and not again if the cluster lacks its kind.
     pub fn start(watches: &Watches, source: Source, is_needed: bool, place: fn(&mut V) -> Place) -> Self {
         let held = Arc::new(Mutex::new(Held { objects: BTreeMap::new(), listed: HashSet::new() }));
         let (kind, pulse, mut task, fed) = (source.kind, Pulse::default(), JoinSet::new(), held.clone());
-        let watch = watches.clone().watch(source, pulse.clone(), move |event| fed.lock().apply(event, place));
-        let health = pulse.clone();
+        let (watches, health) = (watches.clone(), pulse.clone());
         task.spawn(async move {
-            tokio::select! { () = watch => {}, () = health.refused(&[403, 404]), if !is_needed => {} }
+            while health.refusal().is_none_or(|status| status.code != 404) {
+                let watch =
+                    watches.clone().watch(source.clone(), health.clone(), |event| fed.lock().apply(event, place));
+                tokio::select! { () = watch => {}, () = health.refused(&[403, 404]), if !is_needed => {} }
+                tokio::time::sleep(RETRY).await;
+            }
         });
         Self { feed: Feed { kind, is_needed, pulse, _task: task }, held }
     }
@@ -57,6 +64,11 @@ impl<V: Lean> Mirror<V> {
 }
 
 impl Feed {
+    /// What the page can do without is good enough while it is listed again.
+    pub fn has_answered(&self) -> bool {
+        self.pulse.is_settled() || !self.is_needed && self.pulse.has_listed()
+    }
+
     pub fn notice(&self) -> Option<Notice> {
         let error = self.pulse.trouble().filter(|_| self.pulse.is_settled())?;
         Notice::of_watch(self.kind, self.is_needed, self.pulse.refusal().as_deref(), &error)

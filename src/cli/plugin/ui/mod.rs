@@ -28,6 +28,7 @@ use self::{
     app::{App, Scope},
     guard::Guard,
 };
+use super::traced::JaegerAddress;
 use crate::{cli::print, cluster::client::Cluster};
 
 /// The same port each time keeps bookmarks good.
@@ -44,6 +45,8 @@ pub(super) struct Ui {
     /// Only print the link, and open no browser
     #[arg(long)]
     no_open: bool,
+    #[command(flatten)]
+    jaeger: JaegerAddress,
 }
 
 impl Ui {
@@ -62,7 +65,7 @@ impl Ui {
             (false, true) => Scope::Own,
             (false, false) => Scope::AllOrOwn,
         };
-        let app = App::start(cluster, namespace, operator_namespace, scope);
+        let app = App::start(cluster, namespace, operator_namespace, scope, self.jaeger.clone());
         print(&format!("{link}\n"))?;
         eprintln!("Open that link. The page reads the cluster as you, and changes nothing. Ctrl-C stops it.");
         if !self.no_open && std::io::stdout().is_terminal() {

@@ -33,7 +33,8 @@ impl Notice {
     pub fn of_watch(kind: Kind, is_needed: bool, refusal: Option<&Status>, error: &str) -> Option<Self> {
         let (plural, message) = (kind.plural, refusal.map_or(error, |status| &status.message));
         Some(match (refusal.map(|status| status.code), is_needed) {
-            (Some(404), false) => return None,
+            // 410 only says that the watch must begin again from a list.
+            (Some(404), false) | (Some(410), _) => return None,
             (Some(404), true) => Self::grave(format!("This cluster has no {plural}"), "Is traintrace installed on it?"),
             (Some(403), false) => Self::mild(format!("You may not watch {plural}"), "So some causes may not be shown."),
             (Some(403), true) => Self::grave(format!("You need the right to list and watch {plural}"), message),
@@ -41,7 +42,11 @@ impl Notice {
                 "The cluster does not accept your credentials",
                 "Sign in again, and then start kubectl traintrace ui anew.",
             ),
-            _ => Self::grave(
+            (Some(_), false) => Self::mild(format!("The {plural} cannot be read"), message),
+            (Some(_), true) => {
+                Self::grave(format!("The {plural} cannot be read"), format!("Trying again. ({message})"))
+            }
+            (None, _) => Self::grave(
                 "The cluster cannot be reached",
                 format!("Trying again. Anything shown is as it was last seen. ({message})"),
             ),
@@ -74,7 +79,9 @@ mod tests {
     fn a_watch_that_fails_is_told_by_its_cause() {
         let cases = [
             (None, false, Some(("The cluster cannot be reached", true))),
-            (Some(500), true, Some(("The cluster cannot be reached", true))),
+            (Some(500), true, Some(("The pods cannot be read", true))),
+            (Some(500), false, Some(("The pods cannot be read", false))),
+            (Some(410), true, None),
             (Some(401), false, Some(("The cluster does not accept your credentials", true))),
             (Some(403), true, Some(("You need the right to list and watch pods", true))),
             (Some(403), false, Some(("You may not watch pods", false))),

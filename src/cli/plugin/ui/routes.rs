@@ -15,7 +15,6 @@ use http::{HeaderMap, StatusCode, header};
 use super::{
     app::App,
     compare_view::{self, Runs},
-    followed::Sight,
     guard::{self, Guard},
     job_view, list_view,
     listing::Choice,
@@ -87,21 +86,17 @@ fn key(Path((namespace, name)): Path<(String, String)>) -> Option<Key> {
     (is_name(&namespace) && is_name(&name)).then(|| Key::new(&namespace, &name))
 }
 
-fn look(app: &App, key: &Key) -> Sight {
-    app.follow(key).look(&app.lookup(), &app.fleet().stories)
-}
-
 async fn job(State(app): State<Arc<App>>, path: Path<(String, String)>, headers: HeaderMap) -> Response {
     let Some(key) = key(path) else { return unknown() };
-    settle(app.follow(&key).feeds()).await;
-    let draw = move || job_view::live(&key, look(&app, &key));
+    settle(app.follow(&key).needed()).await;
+    let draw = move || job_view::live(&key, app.look(&key));
     if wants_stream(&headers) { shell::stream(draw) } else { draw().document(true) }
 }
 
 async fn job_file(State(app): State<Arc<App>>, path: Path<(String, String)>) -> Response {
     let Some(key) = key(path) else { return unknown() };
-    settle(app.follow(&key).feeds()).await;
-    let sight = look(&app, &key);
+    settle(app.follow(&key).needed()).await;
+    let sight = app.look(&key);
     let Some(job) = &sight.job else { return job_view::live(&key, sight).document(false) };
     download(job)
 }
@@ -113,7 +108,7 @@ fn download(job: &Explanation) -> Response {
 }
 
 async fn read_trace(app: &App, id: &str) -> Result<Explanation, Response> {
-    traced::by_id(&app.lookup(), id).await.map_err(|error| {
+    traced::by_id(&app.lookup(), &app.jaeger, id).await.map_err(|error| {
         View::of_notice(StatusCode::NOT_FOUND, Notice::of_error("This trace cannot be shown", &error)).document(false)
     })
 }
@@ -128,6 +123,7 @@ async fn trace_file(State(app): State<Arc<App>>, Path(id): Path<String>) -> Resu
 
 async fn comparison(State(app): State<Arc<App>>, Query(runs): Query<Runs>) -> Response {
     let is_chosen = !runs.a.is_empty() && !runs.b.is_empty();
-    let outcome = if is_chosen { Some(compare::between(&app.lookup(), &runs.a, &runs.b).await) } else { None };
+    let outcome =
+        if is_chosen { Some(compare::between(&app.lookup(), &app.jaeger, &runs.a, &runs.b).await) } else { None };
     compare_view::view(&runs, &app.fleet().stories.rows(now()), outcome).document(false)
 }

@@ -53,7 +53,7 @@ fn a_finding_is_on_its_node_and_ends_with_its_attempt_and_a_victim_is_not_marked
         }),
     );
     let whole = [
-        "Attempts: Running 0-40, Running 40-100, Restart 40",
+        "Attempts: Attempt 0-40, Attempt 40-100, Restart 40",
         "Findings: Troubled 20-40, Troubled 60-100, Trouble 20, Trouble 60",
         "Checkpoints: Checkpoint 10",
     ];
@@ -68,9 +68,17 @@ fn a_finding_is_on_its_node_and_ends_with_its_attempt_and_a_victim_is_not_marked
 
 #[test]
 fn a_failed_job_has_a_lane_for_the_nodes_whose_pods_were_deleted() {
-    let stints = json!([{"index": 1, "attempt": 1, "from": at(40), "until": at(70)}]);
-    let job = job(&[], json!({"state": "Failed", "since": at(70), "stints": stints, "setup": {"nodes": ["a"]}}));
-    assert_eq!(told(&nodes(&job)), ["a: Gone 40-70"]);
+    let first = json!({"index": 0, "attempt": 0, "from": at(0), "until": at(40)});
+    let last = json!({"index": 1, "attempt": 1, "from": at(40), "until": at(70)});
+    let cases: [(&[_], _, &[&str]); 3] = [
+        (&[], json!([last]), &["a: Gone 40-70"]),
+        (&[Some("b")], json!([first, last]), &["b: Running 40-100", "a: Gone 40-70"]),
+        (&[], json!([first, last]), &[]),
+    ];
+    for (pods, stints, expected) in cases {
+        let job = job(pods, json!({"state": "Failed", "since": at(70), "stints": stints, "setup": {"nodes": ["a"]}}));
+        assert_eq!(told(&nodes(&job)), expected);
+    }
 }
 
 #[test]
