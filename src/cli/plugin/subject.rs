@@ -45,6 +45,10 @@ pub enum Error {
 impl Subject {
     /// A web page must not choose a file to read, or an address to connect to.
     pub fn from_browser(text: &str) -> Result<Self, Error> {
+        // The page's own links are NAMESPACE/NAME, also in a namespace that is called trainjobs.
+        if let Some((namespace, name)) = text.split_once('/').filter(|(a, b)| is_name(a) && is_name(b)) {
+            return Ok(Self::Job { namespace: Some(namespace.into()), name: name.into() });
+        }
         let is_allowed = |it: &Self| matches!(it, Self::Job { .. } | Self::Trace(Trace { source: Source::Id(_), .. }));
         text.trim().parse().ok().filter(is_allowed).ok_or_else(|| Error::Neither(redact::line(text, 100)))
     }
@@ -131,5 +135,6 @@ mod tests {
             assert_eq!(text.parse::<Subject>().unwrap(), expected, "{text}");
             assert_eq!(Subject::from_browser(&text).is_ok(), is_for_browsers, "{text}");
         }
+        assert_eq!(Subject::from_browser("trainjobs/train").unwrap(), job(Some("trainjobs")));
     }
 }

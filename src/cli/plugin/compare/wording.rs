@@ -19,15 +19,15 @@ pub fn verdict(a: &Run, b: &Run, parts: &[Part]) -> String {
         let unknown = if a.seconds.is_none() { a } else { b };
         return format!("Their times cannot be compared: the trace of {} has not ended.", unknown.label);
     };
-    let took = if a.state.is_final() && b.state.is_final() { "took" } else { "has so far taken" };
+    let took = |run: &Run| if run.state.is_final() { "took" } else { "has so far taken" };
     let gap = (of_a - of_b).abs();
     if gap <= RESOLUTION.max(ALIKE * of_a.max(of_b)) {
-        return format!("{} {took} about as long as {}: {}.", a.label, b.label, against(duration, [of_a, of_b]));
+        return format!("{} {} about as long as {}: {}.", a.label, took(a), b.label, against(duration, [of_a, of_b]));
     }
     let sides = Sides { runs: [a, b], slower: usize::from(of_b > of_a) };
     let ([slow, fast], times) = (sides.order(sides.runs), against(duration, sides.order([of_a, of_b])));
     let why = sides.why(parts.iter()).unwrap_or_default();
-    format!("{} {took} {} longer than {} ({times}){why}.", slow.label, duration(gap), fast.label)
+    format!("{} {} {} longer than {} ({times}){why}.", slow.label, took(slow), duration(gap), fast.label)
 }
 
 pub fn sequel(a: &Run, b: &Run, parts: &[Part]) -> Vec<String> {

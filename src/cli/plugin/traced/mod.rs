@@ -70,7 +70,9 @@ pub(super) async fn explain(
             (id.to_string(), jaeger::fetch(address, *id).await?, Some(jaeger::template(address)))
         }
     };
-    let spans = document::read(&bytes).with_context(|| format!("cannot read the trace in {given}"))?;
+    // A large one takes seconds, in which the page's server must go on answering.
+    let spans = tokio::task::spawn_blocking(move || document::read(&bytes)).await?;
+    let spans = spans.with_context(|| format!("cannot read the trace in {given}"))?;
     let mut explanation = retell::retell(&choice::choose(spans, trace.job.as_deref(), &given)?);
     explanation.link = template.zip(explanation.trace_id.as_ref()).map(|(it, id)| it.replace("{traceId}", id));
     Ok(explanation)

@@ -75,7 +75,7 @@ fn the_answer_names_the_part_in_which_the_slower_run_lost_most() {
         ),
         (
             Run { state: State::Running, ..base() },
-            vec!["A has so far taken about as long as B: 70s against 70s.", "B has not ended yet."],
+            vec!["A took about as long as B: 70s against 70s.", "B has not ended yet."],
         ),
         (
             Run { name: "new".into(), namespace: "team".into(), ..Run::default() },
