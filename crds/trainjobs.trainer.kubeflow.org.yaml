@@ -6851,6 +6851,11 @@ spec:
                         items:
                           type: string
                         type: array
+                      period:
+                        description: The index of the run period that those nodes are of.
+                        format: int64
+                        minimum: 0
+                        type: integer
                       pods:
                         description: How many pods train.
                         format: int64
@@ -7525,6 +7530,11 @@ spec:
                           type: object
                           x-kubernetes-preserve-unknown-fields: true
                         type: array
+                      worldSize:
+                        description: How many ranks there are, if that is more.
+                        format: int64
+                        minimum: 0
+                        type: integer
                     type: object
                     x-kubernetes-preserve-unknown-fields: true
                   unblocked:

@@ -28,4 +28,7 @@ pub struct Setup {
     /// The nodes that they ran on, in order.
     #[serde(skip_serializing_if = "unset")]
     pub nodes: Vec<String>,
+    /// The index of the run period that those nodes are of.
+    #[serde(skip_serializing_if = "unset")]
+    pub period: u32,
 }

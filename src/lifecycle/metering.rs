@@ -7,7 +7,6 @@ use jiff::Timestamp;
 
 use crate::{
     api::{
-        keys,
         meter::{Holding, Loss, Meter, Phase},
         record::{Record, State},
     },
@@ -28,7 +27,7 @@ impl Record {
         let first =
             || Some(Meter { at: pods.clone().filter_map(|pod| pod.scheduled).min()?.min(until), ..Meter::default() });
         let meter = self.meter.as_deref().cloned().or_else(first)?;
-        Some(if self.open_period().is_some() { advanced(meter, pods, until) } else { meter })
+        Some(if self.open_period().is_some() { advanced(meter, pods, family.trains(), until) } else { meter })
     }
 
     pub(super) fn note_usage(&mut self, family: &Family, now: Timestamp) {
@@ -71,10 +70,15 @@ impl Record {
     }
 }
 
-fn advanced<'a>(mut meter: Meter, pods: impl Iterator<Item = &'a SeenPod>, until: Timestamp) -> Meter {
+fn advanced<'a>(
+    mut meter: Meter,
+    pods: impl Iterator<Item = &'a SeenPod>,
+    trains: impl Fn(&SeenPod) -> bool,
+    until: Timestamp,
+) -> Meter {
     let (from, until) = (meter.at, until.max(meter.at));
     let mut edges = Vec::new();
-    pods.for_each(|pod| add_edges(pod, from, &mut edges));
+    pods.for_each(|pod| add_edges(pod, trains(pod), from, &mut edges));
     edges.sort_unstable_by_key(|(time, _)| *time);
 
     let (mut pods, mut gpus, mut holding_up) = (0, 0i64, [0; 3]);
@@ -99,7 +103,7 @@ fn advanced<'a>(mut meter: Meter, pods: impl Iterator<Item = &'a SeenPod>, until
 }
 
 /// Those of what lasts beyond `from`. What has not ended has no closing edge.
-fn add_edges(pod: &SeenPod, from: Timestamp, edges: &mut Vec<(Timestamp, Edge)>) {
+fn add_edges(pod: &SeenPod, trains: bool, from: Timestamp, edges: &mut Vec<(Timestamp, Edge)>) {
     let released = released(pod);
     let mut add = |start: Timestamp, end: Option<Timestamp>, edge: &dyn Fn(i64) -> Edge| {
         let (start, end) = (start.max(from), end.into_iter().chain(released).min());
@@ -115,7 +119,7 @@ fn add_edges(pod: &SeenPod, from: Timestamp, edges: &mut Vec<(Timestamp, Edge)>)
 
     let runs = pod.main_container().map_or(&[][..], |container| &container.runs);
     if runs.first().is_none_or(|run| run.restart == 0) {
-        let started = pod.started().filter(|_| !keys::is_initializer(&pod.replicated_job));
+        let started = pod.started().filter(|_| trains);
         add(scheduled, started, &held_up(Phase::Initializing));
     }
     for (index, run) in runs.iter().enumerate() {
@@ -127,9 +131,13 @@ fn add_edges(pod: &SeenPod, from: Timestamp, edges: &mut Vec<(Timestamp, Edge)>)
 
 /// When the pod ended or was told to. One on a lost node would otherwise count for ever.
 fn released(pod: &SeenPod) -> Option<Timestamp> {
-    let finished = || pod.all_containers().flat_map(|container| &container.runs).filter_map(|run| run.finished).max();
-    let ended =
-        pod.terminal.then(|| finished().or(pod.disruption.as_ref().and_then(|it| it.time)).unwrap_or(pod.created));
+    let ended = pod.terminal.then(|| {
+        let finished = pod.all_containers().flat_map(|container| &container.runs).filter_map(|run| run.finished).max();
+        // The kubelet can lose an evicted container's times. An init container's, or an earlier run's, then say too little.
+        let is_lost = pod.containers.iter().any(|it| it.runs.last().is_none_or(|run| run.finished.is_none()));
+        let disrupted = pod.disruption.as_ref().and_then(|it| it.time).filter(|_| is_lost);
+        finished.max(disrupted).unwrap_or(pod.created)
+    });
     [ended, pod.deletion_requested, pod.gone].into_iter().flatten().min()
 }
 

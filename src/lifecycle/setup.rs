@@ -17,8 +17,9 @@ impl Record {
     pub(crate) fn note_setup(&mut self, family: &Family) {
         let pods = self.stints.last().map(|period| self.pods_of(period, family)).unwrap_or_default();
         let Some(mut setup) = read(family, &pods) else { return };
+        setup.period = self.stints.last().map_or(0, |period| period.index);
         if let Some(earlier) = self.setup.take().filter(|_| setup.nodes.is_empty()) {
-            setup.nodes = earlier.nodes;
+            (setup.nodes, setup.period) = (earlier.nodes, earlier.period);
         }
         self.setup = Some(Box::new(setup));
     }
@@ -38,6 +39,7 @@ fn read(family: &Family, pods: &[&SeenPod]) -> Option<Setup> {
         env: first_names(trainers.iter().flat_map(|job| job.container.env.lines())),
         pods: trainers.iter().map(|job| job.pods).sum::<usize>().try_into().unwrap_or(u32::MAX),
         nodes: first_names(nodes.map(String::as_str)),
+        period: 0,
     })
 }
 
@@ -77,9 +79,10 @@ mod tests {
             pods: vec![pod(1, Some(2), json!({})).into(), pod(0, Some(2), json!({})).into()],
             ..Family::default()
         };
-        let mut record: Record = from(json!({"stints": [{"index": 0, "attempt": 0, "from": at(0)}]}));
+        let mut record: Record = from(json!({"stints": [{"index": 2, "attempt": 0, "from": at(0)}]}));
         let expected = json!({
             "image": "trainer", "resources": {"limits.cpu": "8"}, "env": ["LR"], "pods": 3, "nodes": ["gpu-0", "gpu-1"],
+            "period": 2,
         });
         for _ in ["with its pods", "without them"] {
             record.note_setup(&family);

@@ -1,6 +1,6 @@
 //! The metrics that name a namespace, a queue or a job. Tenants choose those, so each metric bounds its series.
 
-use std::collections::HashMap;
+use std::{cmp::Reverse, collections::HashMap};
 
 use jiff::Timestamp;
 use prometheus_client::{
@@ -65,10 +65,13 @@ impl FleetMetrics {
         self.findings.add([namespace, &kind], 1.0);
     }
 
-    /// Replaces the series. If there are too many, those that still hold GPUs go first, and then the oldest, so that the
-    /// choice is the same at each scrape and on each replica.
+    /// Replaces the series. If there are too many, those that still hold GPUs go first. The choice is the same at each scrape
+    /// and on each replica: the oldest of the unfinished, and the newest of the finished, whose alerts have yet to be seen.
     pub fn set_concerns(&self, mut concerns: Vec<Concern>) {
-        concerns.sort_by_cached_key(|it| (it.state.is_final(), it.state != State::Running, it.created, it.job.clone()));
+        concerns.sort_by_cached_key(|it| {
+            let newest = it.state.is_final().then_some(Reverse(it.created));
+            (newest, it.state != State::Running, it.created, it.job.clone())
+        });
         let (mut of_namespace, mut named) = (HashMap::new(), 0);
         self.named.clear();
         for Concern { job, state, cause, .. } in &concerns {
@@ -114,7 +117,7 @@ mod tests {
         let flood = (0..1000).map(|number| (0, number, State::Failed));
         let (named, omitted) = series(flood.chain([(0, 1000, State::Running), (1, 1001, State::Failed)]), "Exit");
         assert_eq!((named.len(), omitted), (26, 976));
-        assert!(["job-1000", "job-1001"].iter().all(|name| named.iter().any(|line| line.contains(name))));
+        assert!(["job-999", "job-1000", "job-1001"].iter().all(|name| named.iter().any(|line| line.contains(name))));
 
         let (named, omitted) = series((0..600).map(|number| (number, number, State::Blocked)), "NameTaken");
         assert_eq!((named.len(), omitted), (500, 100));

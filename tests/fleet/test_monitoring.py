@@ -197,6 +197,11 @@ def test_each_alert_answers_its_fault_and_each_panel_has_data(
     }
     assert set(named) == bounded
 
+    assert "TraintraceJobsNotNamed" not in prometheus.alerts()
+    for number in range(25):
+        kube.create(trainjob(f"blocked-{number}", "no-such-runtime"))
+    expect("TraintraceJobsNotNamed")
+
     kube.delete("RoleBinding", "traintrace-jobs")
     expect("TraintraceNotReady")
     leader.kill()

@@ -55,6 +55,12 @@ groups:
         annotations:
           summary: "TrainJob {{ $labels.namespace }}/{{ $labels.trainjob }} ended badly: {{ $labels.cause }}."
           description: "Run: kubectl traintrace explain {{ $labels.trainjob }} -n {{ $labels.namespace }}"
+      - alert: TraintraceJobsNotNamed
+        expr: max by (namespace) (traintrace_jobs_needing_attention_omitted{job="traintrace"}) > 0
+        for: 5m
+        labels: {severity: info}
+        annotations:
+          summary: "{{ $value }} more TrainJobs need attention than alerts can name. `kubectl traintrace ui -A` lists them all."
       - alert: TraintraceExportFailing
         expr: sum by (namespace) (rate(traintrace_export_failures_total{job="traintrace"}[5m])) > 0
         for: 10m

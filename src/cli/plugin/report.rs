@@ -7,7 +7,7 @@ mod summary;
 use clap::ValueEnum;
 use jiff::{SignedDuration, Span, SpanRelativeTo};
 
-use self::summary::{COVERS, Summary};
+use self::summary::Summary;
 use super::{lookup::Lookup, output};
 use crate::{cli::print, cluster::time::now};
 
@@ -45,7 +45,7 @@ impl Report {
             Format::Text => print(&screen::render(&summary))?,
             Format::Json => print(&output::json(&summary)?)?,
             Format::Csv => {
-                eprintln!("{COVERS}");
+                summary.caveats().for_each(|caveat| eprintln!("{caveat}"));
                 print(&sheet::render(&summary)?)?;
             }
         }

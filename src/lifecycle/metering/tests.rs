@@ -7,7 +7,10 @@ use crate::{
         scenario::{Scenario, running, succeeded},
         usage::Unit,
     },
-    observed::pod::SeenPod,
+    observed::{
+        job::SeenJob,
+        pod::{Disruption, SeenPod},
+    },
     testing::{at, pod},
 };
 
@@ -22,7 +25,10 @@ fn started(rank: u32, scheduled: i64, started: i64) -> SeenPod {
 
 #[test]
 fn each_gpu_second_goes_to_what_held_the_job_up_however_often_the_meter_is_read() {
+    let disruption = Some(Disruption { reason: "Evicted".into(), time: Some(at(50)), message: String::new() });
+    let evicted = SeenPod { terminal: true, disruption, ..restarted(0, exit(3, 20, 1, ""), 30) };
     let cases = [
+        ("an evicted one whose last run has no end", vec![evicted], [0, 2, 20, 74]),
         ("one pod", vec![live(0)], [0, 2, 0, 194]),
         ("a late peer", vec![live(0), started(1, 30, 40)], [56, 40, 0, 240]),
         ("a peer with no node", vec![live(0), pod(1, None, json!({}))], [196, 0, 0, 0]),
@@ -39,6 +45,15 @@ fn each_gpu_second_goes_to_what_held_the_job_up_however_often_the_meter_is_read(
             assert_eq!(seconds(&record.meter.unwrap()), expected, "{case}, read at {readings:?}");
         }
     }
+}
+
+#[test]
+fn an_initializer_that_is_known_by_its_label_does_not_count_as_running() {
+    let fetch = SeenJob { initializer: true, uid: live(0).job_uid, ..running("fetch") };
+    let scenario = Scenario::new().job(fetch).pods([live(0)]);
+    let mut record = scenario.record();
+    record.note_usage(&scenario.family, at(100));
+    assert_eq!(seconds(&record.meter.unwrap()), [0, 196, 0, 0]);
 }
 
 #[test]

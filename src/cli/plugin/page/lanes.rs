@@ -107,13 +107,9 @@ pub fn nodes(job: &Explanation) -> Vec<Lane> {
         let rank = span.attribute(attributes::NODE_RANK).and_then(|rank| rank.as_str().parse().ok());
         lanes.entry(node).or_insert((rank.unwrap_or(0), Lane::default())).1.bars.push(bar);
     }
-    // Of a pod that has gone, we know the node only from the last run period or from a finding.
-    // The setup has an earlier period's nodes if the last got none.
-    let was_placed = |period: &&RunPeriod| {
-        job.periods.len() == 1 || lanes.iter().any(|(node, (_, lane))| node != UNPLACED && lane.has_pod_in(period))
-    };
-    let last = job.periods.last().filter(was_placed);
-    for (node, period) in job.setup.iter().flat_map(|setup| &setup.nodes).zip(last.into_iter().cycle()) {
+    // Of a pod that has gone, we know the node only from the setup or from a finding.
+    let placed = job.setup.as_ref().and_then(|setup| job.periods.iter().find(|period| period.index == setup.period));
+    for (node, period) in job.setup.iter().flat_map(|setup| &setup.nodes).zip(placed.into_iter().cycle()) {
         lanes.entry(node.clone()).or_insert((i64::MAX, Lane::default())).1.fill(period);
     }
     for finding in job.findings.iter().filter(|finding| !finding.consequence) {

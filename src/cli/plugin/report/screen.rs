@@ -11,7 +11,7 @@ use crate::{
 const TOP: usize = 5;
 
 pub fn render(summary: &Summary) -> String {
-    let Summary { total, covers, .. } = summary;
+    let Summary { covers, total, .. } = summary;
     let window = summary.since.map(|since| format!(" since {since:.0}")).unwrap_or_default();
     if total.jobs == 0 {
         return format!("No TrainJobs found{window}. {covers}\n");
@@ -31,13 +31,9 @@ pub fn render(summary: &Summary) -> String {
         of_held(Activity::Unknown).map(|share| {
             format!("Goodput leaves out {share} of the time, in programs that were not watched or reported no step.")
         }),
-        (summary.unmetered_jobs > 0).then(|| {
-            let jobs = counted(summary.unmetered_jobs as u64, "job");
-            format!("No hours are known for {jobs} that an earlier release or another controller ran.")
-        }),
-        Some((*covers).into()),
     ];
-    let notes = notes.into_iter().flatten().map(|note| format!("{DIM}{note}{DIM:#}\n")).collect();
+    let notes =
+        notes.into_iter().flatten().chain(summary.caveats()).map(|note| format!("{DIM}{note}{DIM:#}\n")).collect();
     let waste = table(
         ["TOP CAUSES OF WASTE", &format!("{} HOURS", unit.to_uppercase()), "SHARE", ""],
         1,

@@ -9,12 +9,15 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use crate::{
-    api::record::{Record, State},
+    api::{
+        record::{Record, State},
+        wording::counted,
+    },
     cli::plugin::lookup::Story,
     lifecycle::usage::{Activity, Unit, Usage},
 };
 
-pub const COVERS: &str = "This covers only TrainJobs that still exist.";
+const COVERS: &str = "This covers only TrainJobs that still exist.";
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -108,15 +111,28 @@ impl<'a> Summary<'a> {
             groups,
         }
     }
+
+    /// What the figures leave out.
+    pub fn caveats(&self) -> impl Iterator<Item = String> {
+        let unmetered = (self.unmetered_jobs > 0).then(|| {
+            format!(
+                "No hours are known for {} that an earlier release or another controller ran. \
+                 In observe mode, the hours also need the right to list ConfigMaps.",
+                counted(self.unmetered_jobs as u64, "job")
+            )
+        });
+        unmetered.into_iter().chain([self.covers.into()])
+    }
 }
 
 impl<'a> Share<'a> {
     fn of(story: &'a Story, from: Timestamp, now: Timestamp) -> Self {
-        let record = story.record.as_ref();
-        let usage = |unit| record.map(|it| it.usage(unit, now).times(part_since(it, from, now))).unwrap_or_default();
+        // In observe mode a job can end while its record is not kept up.
+        let (record, end) = (story.record.as_ref(), ended(story).unwrap_or(now));
+        let usage = |unit| record.map(|it| it.usage(unit, end).times(part_since(it, from, end))).unwrap_or_default();
         let blames = record.into_iter().flat_map(Record::blamed_nodes).filter(|(.., time)| *time >= from);
         Self {
-            has_failed: story.state() == State::Failed,
+            has_failed: [story.state(), story.job.status.state(None)].contains(&State::Failed),
             gpus: usage(Unit::Gpu),
             pods: usage(Unit::Pod),
             blames: blames.map(|(node, kind, _)| (node, kind)).collect(),
@@ -187,16 +203,19 @@ fn blamed_nodes<'a>(shares: &[&Share<'a>]) -> Vec<BlamedNode<'a>> {
     nodes
 }
 
-/// The share of the job's life, less its suspensions, that lies after `from`. The record keeps totals and no history.
+/// The share of the time in which the job held pods that lies after `from`. The record keeps totals and no history, so the
+/// job is taken to have held them from then on, but for its suspensions.
 fn part_since(record: &Record, from: Timestamp, now: Timestamp) -> f64 {
-    let (Some(first), Some(last)) = (record.stints.first(), record.stints.last()) else { return 0.0 };
-    let end = last.until.unwrap_or(now);
-    let active = |from: Timestamp| {
-        let seconds = |start: Timestamp, until: Timestamp| until.min(end).duration_since(start.max(from)).as_secs_f64();
-        let suspended = record.spells.iter().map(|it| seconds(it.from, it.until.unwrap_or(now)).max(0.0));
-        (seconds(from, end) - suspended.sum::<f64>()).max(0.0)
-    };
-    if from <= first.from { 1.0 } else { active(from) / active(first.from).max(f64::EPSILON) }
+    let Some(meter) = record.meter.as_ref().map(|meter| meter.projected(now)) else { return 0.0 };
+    if record.stints.first().is_some_and(|first| from <= first.from) {
+        return 1.0;
+    }
+    let end = meter.holding.since.filter(|_| meter.holding.pods == 0).unwrap_or(meter.at);
+    let seconds = |start: Timestamp, until: Timestamp| until.min(end).duration_since(start.max(from)).as_secs_f64();
+    let suspended: f64 = record.spells.iter().map(|it| seconds(it.from, it.until.unwrap_or(now)).max(0.0)).sum();
+    let phases = [meter.scheduling, meter.initializing, meter.restarting, meter.running];
+    let held: f64 = phases.iter().map(|phase| phase.millis as f64 / 1e3).sum();
+    ((seconds(from, end) - suspended) / held.max(f64::EPSILON)).clamp(0.0, 1.0)
 }
 
 fn ended(story: &Story) -> Option<Timestamp> {
@@ -224,6 +243,8 @@ fn share(share: f64) -> f64 {
 
 #[cfg(test)]
 mod tests {
+    use std::sync::Arc;
+
     use serde_json::json;
 
     use super::*;
@@ -237,8 +258,41 @@ mod tests {
                 {"index": 0, "attempt": 0, "from": at(100), "until": at(200)},
                 {"index": 1, "attempt": 0, "from": at(700)},
             ],
+            "meter": {"at": at(700), "holding": {"pods": 1}, "running": {"millis": 100_000}},
         }));
         let parts = [0, 100, 150, 400, 900, 1000].map(|second| part_since(&record, at(second), at(1000)));
         assert_eq!(parts, [1.0, 1.0, 0.875, 0.75, 0.25, 0.0]);
+    }
+
+    #[test]
+    fn time_in_which_a_job_held_nothing_gets_no_share() {
+        let running = json!({"millis": 100_000});
+        let cases = [
+            ("it waited for nodes until 900", json!({"at": at(900), "holding": {"pods": 1}}), [1.0, 1.0, 0.5]),
+            (
+                "it has since 100",
+                json!({"at": at(990), "holding": {"since": at(100)}, "running": running}),
+                [0.5, 0.0, 0.0],
+            ),
+        ];
+        for (case, meter, expected) in cases {
+            let record = from(json!({"stints": [{"index": 0, "attempt": 0, "from": at(0)}], "meter": meter}));
+            assert_eq!([50, 900, 950].map(|second| part_since(&record, at(second), at(1000))), expected, "{case}");
+        }
+    }
+
+    #[test]
+    fn a_job_that_has_ended_adds_no_more_though_its_record_still_runs() {
+        let failed =
+            json!({"type": "Failed", "status": "True", "reason": "", "message": "", "lastTransitionTime": at(3600)});
+        let record = json!({
+            "state": "Running", "stints": [{"index": 0, "attempt": 0, "from": at(0)}],
+            "meter": {"at": at(0), "holding": {"pods": 1, "gpus": 8}},
+        });
+        let job =
+            from(json!({"metadata": {"name": "train"}, "status": {"conditions": [failed], "traintrace": record}}));
+        let stories = [Story::new(Arc::new(job), None)];
+        let total = Summary::of(&stories, None, at(90_000)).total;
+        assert_eq!((total.gpu_hours, total.failed_jobs), (8.0, 1));
     }
 }

@@ -71,12 +71,13 @@ fn a_failed_job_has_a_lane_for_the_nodes_whose_pods_were_deleted() {
     let first = json!({"index": 0, "attempt": 0, "from": at(0), "until": at(40)});
     let last = json!({"index": 1, "attempt": 1, "from": at(40), "until": at(70)});
     let cases: [(&[_], _, &[&str]); 3] = [
-        (&[], json!([last]), &["a: Gone 40-70"]),
-        (&[Some("b")], json!([first, last]), &["b: Running 40-100", "a: Gone 40-70"]),
-        (&[], json!([first, last]), &[]),
+        (&[], 1, &["a: Gone 40-70"]),
+        (&[Some("b")], 1, &["b: Running 40-100", "a: Gone 40-70"]),
+        (&[], 0, &["a: Gone 0-40"]),
     ];
-    for (pods, stints, expected) in cases {
-        let job = job(pods, json!({"state": "Failed", "since": at(70), "stints": stints, "setup": {"nodes": ["a"]}}));
+    for (pods, period, expected) in cases {
+        let setup = json!({"nodes": ["a"], "period": period});
+        let job = job(pods, json!({"state": "Failed", "since": at(70), "stints": [first, last], "setup": setup}));
         assert_eq!(told(&nodes(&job)), expected);
     }
 }
