@@ -43,6 +43,12 @@ def test_an_uncaught_exception_is_recorded_without_its_secrets(pod, collector):
     assert b"hunter2" not in run.encoded and b"hf_0123" not in run.encoded
 
 
+def test_a_victim_says_that_it_lost_a_peer(pod, collector):
+    said = "[gloo/transport/tcp/pair.cc:547] Connection closed by peer"
+    pod.run(f"raise RuntimeError({said!r})", code=1)
+    assert collector.one("rank.run").message == f"Lost its connection to a peer: {said}"
+
+
 def test_the_exit_code_is_the_programs(pod, collector):
     pod.run("raise SystemExit(7)", code=7)
     collector.one("rank.run")
@@ -63,7 +69,8 @@ def test_sigterm_ends_a_rank_that_is_stuck_in_native_code(pod, collector):
     collector.one("rank 3")
     program.process.terminate()
     program.finish(-signal.SIGTERM)
-    assert collector.one("rank.run")["error.type"] == "SIGTERM"
+    run = collector.one("rank.run")
+    assert (run["error.type"], run.message) == ("SIGTERM", "Stopped from outside, by SIGTERM")
 
 
 def test_a_handler_of_the_programs_own_decides_what_sigterm_does(pod, collector):

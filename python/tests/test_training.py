@@ -47,6 +47,18 @@ def test_a_million_steps_over_twelve_days_are_a_few_spans(monkeypatch):
     assert sum(window["traintrace.step.count"] for window in windows) == 1_000_000
 
 
+def test_neither_start_up_nor_a_hang_is_part_of_a_window(monkeypatch):
+    monkeypatch.setattr("time.time_ns", lambda: 1000 * 10**9)
+    spans = Recorder()
+    rank = Rank(spans, "", {})
+    rank.measure("step", 60, 62)
+    monkeypatch.setattr("time.time_ns", lambda: 1090 * 10**9)
+    monkeypatch.setattr("time.perf_counter", lambda: 90.0)
+    rank.end(None)
+    times = [(span.name, span.start_ns / 1e9, span.end_ns / 1e9) for span in spans[1:]]
+    assert times == [("rank.steps", 1060, 1062), ("rank.run", 1000, 1090)]
+
+
 def test_an_epoch_has_the_steps_within_it_and_no_others():
     rank, epoch = Rank(Recorder(), "", {}), Summary()
     for summary, steps in ((None, 2), (epoch, 3), (None, 100)):

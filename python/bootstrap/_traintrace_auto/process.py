@@ -160,7 +160,7 @@ class Process(Log):
 
     def _report_sigterm(self, fatal: bool) -> None:
         if fatal:
-            self.flush(lambda: self._end(Failure("SIGTERM")))
+            self.flush(lambda: self._end(Failure("SIGTERM", "Stopped from outside, by SIGTERM")))
             return
         rank = self.rank
         if rank and not self._terminated:

@@ -30,10 +30,13 @@ class Rank:
     def __init__(self, sink: Sink, parent: str, who: Attributes) -> None:
         self._sink = sink
         self._who = {**who, "process.pid": os.getpid()}
-        self._start_ns = self._window_start_ns = now = time.time_ns()
+        self._start_ns = now = time.time_ns()
+        # From the first step to the last, so that neither start-up nor a hang looks like steps.
+        self._window_start: float | None = None
+        self._window_end = 0.0
         self._window = Summary()
         self._window_seconds = FIRST_WINDOW_SECONDS
-        self._window_due = time.perf_counter() + self._window_seconds
+        self._window_due = 0.0
         self.totals = Summary()
         self._epoch: Summary | None = None
         self._unsummed: deque[tuple[str, float]] = deque()
@@ -54,13 +57,26 @@ class Rank:
         self, name: str, start_ns: int, attributes: Attributes, failure: Failure | None = None
     ) -> None:
         """Records a child of the marker that ends now."""
-        end_ns = max(time.time_ns(), start_ns + MARKER_NANOSECONDS)
+        self._record(name, start_ns, time.time_ns(), attributes, failure)
+
+    def _record(
+        self,
+        name: str,
+        start_ns: int,
+        end_ns: int,
+        attributes: Attributes,
+        failure: Failure | None = None,
+    ) -> None:
+        end_ns = max(end_ns, start_ns + MARKER_NANOSECONDS)
         attributes = {**self._who, **attributes}
         self._sink.record(Span(name, self.traceparent, start_ns, end_ns, attributes, failure))
 
     def measure(self, name: str, start: float, end: float) -> None:
         """Adds one duration, given as two readings of `time.perf_counter`, to a series."""
         self._unsummed.append((name, end - start))
+        self._window_end = end
+        if self._window_start is None:
+            self._window_start, self._window_due = start, start + self._window_seconds
         if end >= self._window_due:
             self._window_seconds *= 2
             self._window_due = end + self._window_seconds
@@ -71,9 +87,12 @@ class Rank:
     def close_window(self) -> None:
         self._sum_up()
         window, self._window = self._window, Summary()
-        start_ns, self._window_start_ns = self._window_start_ns, time.time_ns()
-        if window:
-            self.record("rank.steps", start_ns, window.attributes())
+        start, end = self._window_start, self._window_end
+        if window and start is not None:
+            self._window_start = end
+            zero_ns = time.time_ns() - int(time.perf_counter() * 1e9)
+            start_ns, end_ns = zero_ns + int(start * 1e9), zero_ns + int(end * 1e9)
+            self._record("rank.steps", start_ns, end_ns, window.attributes())
 
     def end(self, failure: Failure | None) -> None:
         self.close_window()

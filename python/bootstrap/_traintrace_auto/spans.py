@@ -6,6 +6,7 @@ import os
 import traceback
 from typing import Dict, NamedTuple, Protocol, Union
 
+from .causes import is_lost_peer
 from .text import message_of, redact
 
 Attributes = Dict[str, Union[str, int, float]]
@@ -21,7 +22,10 @@ class Failure(NamedTuple):
         """Describes an exception without source lines, commands or credentials."""
         frames = traceback.extract_tb(error.__traceback__, limit=-40)
         stack = "".join(f'  File "{f.filename}", line {f.lineno}, in {f.name}\n' for f in frames)
-        return cls(type(error).__qualname__, redact(message_of(error), os.environ)[:2000], stack)
+        # A victim is as red in the trace as its culprit, and the library's words do not say so.
+        lead = "Lost its connection to a peer: " if is_lost_peer(error) else ""
+        message = lead + redact(message_of(error), os.environ)
+        return cls(type(error).__qualname__, message[:2000], stack)
 
     def event(self) -> Attributes:
         return {f"exception.{key}": text for key, text in self._asdict().items() if text}

@@ -9,35 +9,24 @@ import signal
 from typing import Any
 
 from .. import procfs
+from ..causes import CAUGHT, MAX_READ, chain, is_lost_peer
 from ..ranks import frames
 from ..text import message_of, redact, shorten
 from .notes import Note
 
 MAX_MESSAGE = 700
-# A message is cut to this before patterns are tried on it.
-_MAX_READ = 64 << 10
 
 _HEADING = "Traceback (most recent call last):\n"
 _FRAME = r'  File "(.*)", line (\d+), in (.*)'
-_CAUGHT = r"Caught (\w+) (in DataLoader worker process|in pin memory thread|in replica)"
 _LOADER_KILLED = r"DataLoader worker \(pid (\d+)\) is killed by signal: ([^.]+)\."
 _LOADER_GONE = r"DataLoader worker \(pid"
-# What a collective library says when the fault is another process's.
-_LIBRARY = r"(?i)gloo|nccl|c10d|tcpstore|coordination.service"
-_PEER_GONE = (
-    r"(?i)(closed|reset) by (remote )?peer|broken pipe|timed? ?out|connection refused|read error"
-    r"|connection (was likely )?closed|socket closed|failed to (recv|send)|remote process exited"
-    r"|ncclRemoteError|communicator was aborted|failed to pass monitoredBarrier"
-    r"|another task died|stopped sending heartbeats"
-)
-_ONLY_OF_PEERS = "RendezvousConnectionError RendezvousTimeoutError RendezvousClosedError".split()
 
 
 def describe(error: BaseException) -> Note:
     name, text = type(error).__name__, _text(error)
     places = frames.of_traceback(error.__traceback__)
-    note: Note = {"lostPeer": any(map(_is_lost_peer, _chain(error))), **_relayed(error)}
-    if caught := re.match(_CAUGHT, text):
+    note: Note = {"lostPeer": is_lost_peer(error), **_relayed(error)}
+    if caught := re.match(CAUGHT, text):
         name, note["inLoader"] = caught[1], "DataLoader" in caught[2]
     if _HEADING in text:
         quoted, text = _unquote(text, whole=bool(caught))
@@ -45,7 +34,7 @@ def describe(error: BaseException) -> Note:
     if re.match(_LOADER_GONE, text):
         # It is raised from a signal handler, at whichever line the rank had reached.
         note["inLoader"], places = True, []
-        for killed in filter(None, (re.match(_LOADER_KILLED, _text(it)) for it in _chain(error))):
+        for killed in filter(None, (re.match(_LOADER_KILLED, _text(it)) for it in chain(error))):
             names = (it.name for it in signal.Signals if signal.strsignal(it) == killed[2])
             note.update(signal=next(names, None), loader=int(killed[1]))
             note["oomKills"], text = procfs.oom_kills(), killed.string
@@ -55,7 +44,7 @@ def describe(error: BaseException) -> Note:
 
 
 def clean(text: str) -> str:
-    text = shorten(redact(shorten(text, _MAX_READ), os.environ).strip(), MAX_MESSAGE)
+    text = shorten(redact(shorten(text, MAX_READ), os.environ).strip(), MAX_MESSAGE)
     text = re.sub(r"\x1b\[[0-9;]*m", "", text.encode(errors="replace").decode())
     return "".join(it if it.isprintable() else " " for it in text)
 
@@ -65,26 +54,6 @@ def _text(error: BaseException) -> str:
         if hasattr(error, "cmd") and (status := getattr(error, "returncode", None)) is not None:
             return f"a command ended with status {status}"
     return message_of(error)
-
-
-def _chain(error: BaseException | None) -> list[BaseException]:
-    chain: list[BaseException] = []
-    while error is not None and len(chain) < 8:
-        chain.append(error)
-        error = error.__context__ if error.__cause__ is None else error.__cause__
-    return chain
-
-
-def _is_lost_peer(error: BaseException) -> bool:
-    """A download that is reset says the same words, so they must come from a collective."""
-    kind, text = type(error), _text(error)[:_MAX_READ]
-    if kind.__name__ in _ONLY_OF_PEERS:
-        return True
-    if not isinstance(error, RuntimeError) or re.match(_CAUGHT, text):
-        return False
-    innermost = "".join(place[0] for place in frames.of_traceback(error.__traceback__)[:1])
-    is_collective = kind.__name__.startswith("Dist") or "torch/distributed/" in innermost
-    return bool((is_collective or re.search(_LIBRARY, text)) and re.search(_PEER_GONE, text))
 
 
 def _relayed(error: Any) -> Note:
