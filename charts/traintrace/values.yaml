@@ -138,7 +138,7 @@ logLevel: info
 # TrainJobs reconciled at once, and the most spans the operator sends for one job.
 concurrency: 16
 spanBudget: 2000
-# 10,000 finished jobs take 78 MiB: see docs/performance.md.
+# For sizing, see docs/performance.md.
 resources:
   requests: {cpu: 50m, memory: 96Mi}
   limits: {memory: 512Mi}

@@ -29,14 +29,14 @@ pub struct LastWords {
 
 /// A container's termination message, taken apart. It is a tenant's text.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Farewell {
+pub struct TerminationMessage {
     /// What the program wrote, or the end of its log, or the runtime's reason for not starting it.
     pub text: String,
     /// Absent if there are none, or they are cut short, malformed or of another version.
     pub last_words: Option<LastWords>,
 }
 
-impl Farewell {
+impl TerminationMessage {
     pub fn read(message: &str) -> Self {
         let message = &message[..message.floor_char_boundary(MAX_MESSAGE)];
         let starts_line = |(at, _): &(usize, &str)| *at == 0 || message[..*at].ends_with('\n');
@@ -73,7 +73,7 @@ mod tests {
             ("see /opt/traintrace/1 {}".into(), "see /opt/traintrace/1 {}", None),
         ];
         for (message, text, expected) in cases {
-            let read = Farewell::read(&message);
+            let read = TerminationMessage::read(&message);
             let words = read.last_words.as_ref().map(|words| (words.deaths.len(), words.traceback.as_str()));
             assert_eq!((read.text.as_str(), words), (text, expected), "{message}");
         }

@@ -25,10 +25,13 @@ pub(crate) fn lines(text: &str, limit: usize) -> String {
     cut(text.lines().map(plain).collect::<Vec<_>>().join("\n").trim_matches('\n'), limit)
 }
 
+/// Those that reorder or break a line on a screen count too.
+pub(crate) fn is_control(character: char) -> bool {
+    character.is_control() || matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
 fn plain(line: &str) -> String {
-    // These reorder the text around them.
-    let is_unsafe = |c: char| c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    let line = anstream::adapter::strip_str(line).to_string().replace(is_unsafe, " ");
+    let line = anstream::adapter::strip_str(line).to_string().replace(is_control, " ");
     SECRET.replace_all(&without_credentials(&line), "${1}[redacted]").trim_end().into()
 }
 

@@ -3,6 +3,8 @@
 //! The settings come from TracingPolicies, the runtime's annotations and the job's, and the last wins. A malformed value is
 //! reported and passed over.
 
+use std::collections::BTreeMap;
+
 use jiff::SignedDuration;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -14,7 +16,7 @@ pub const STARTUP_ALLOWANCE: &str = "startup-allowance";
 pub const NO_PROGRESS_TIMEOUT: &str = "no-progress-timeout";
 pub const LOST_NODE_TIMEOUT: &str = "lost-node-timeout";
 pub const RECOVERY: &str = "recovery";
-const NAMES: [&str; 5] = [STUCK_AFTER, STARTUP_ALLOWANCE, NO_PROGRESS_TIMEOUT, LOST_NODE_TIMEOUT, RECOVERY];
+pub(crate) const NAMES: [&str; 5] = [STUCK_AFTER, STARTUP_ALLOWANCE, NO_PROGRESS_TIMEOUT, LOST_NODE_TIMEOUT, RECOVERY];
 
 /// Anything shorter would act on an ordinary pause.
 const SHORTEST_TIMEOUT: u32 = 15;
@@ -39,6 +41,8 @@ pub struct Watchdog {
 pub struct Resolved {
     pub watchdog: Watchdog,
     faults: Vec<String>,
+    /// For each of a policy's fields, the last good value and the policy that has it.
+    of_policies: BTreeMap<&'static str, (String, String)>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -83,8 +87,10 @@ impl Resolved {
             ("recovery", &policy.recovery),
         ];
         for (setting, (field, value)) in NAMES.into_iter().zip(fields) {
-            if let Some(Err(why)) = value.as_ref().map(|value| self.watchdog.set(setting, value.trim())) {
-                self.faults.push(format!("Ignored {field} in TracingPolicy {name}: {why}."));
+            let Some(value) = value.as_deref().map(str::trim) else { continue };
+            match self.watchdog.set(setting, value) {
+                Ok(()) => _ = self.of_policies.insert(field, (value.into(), format!("TracingPolicy {name}"))),
+                Err(why) => self.faults.push(format!("Ignored {field} in TracingPolicy {name}: {why}.")),
             }
         }
     }
@@ -96,6 +102,11 @@ impl Resolved {
                 self.faults.push(format!("Ignored {key} on {owner}: {why}."));
             }
         }
+    }
+
+    /// Each field that a policy sets, with its value and that policy.
+    pub(crate) fn of_policies(self) -> impl Iterator<Item = (&'static str, String, String)> {
+        self.of_policies.into_iter().map(|(field, (value, policy))| (field, value, policy))
     }
 
     /// What was ignored, and why.

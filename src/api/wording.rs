@@ -10,6 +10,15 @@ use super::{
 /// How a victim's detail ends. Where only one peer is possible, that is named instead.
 pub const A_PEER: &str = "a peer";
 
+/// For a step, or a part of one.
+pub(crate) fn short_duration(seconds: f64) -> String {
+    match seconds {
+        ..0.01 => format!("{:.1} ms", seconds * 1e3),
+        0.01..1.0 => format!("{:.0} ms", seconds * 1e3),
+        _ => format!("{seconds:.2} s"),
+    }
+}
+
 impl Finding {
     /// All that is known, without a full stop. With `now`, it says how long something has lasted.
     pub fn sentence(&self, now: Option<Timestamp>) -> String {

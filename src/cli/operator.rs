@@ -48,7 +48,7 @@ pub enum Command {
         #[command(flatten)]
         connection: Connection,
     },
-    /// Send one test span as the OTEL_* variables say; `kubectl traintrace doctor` runs this in a pod
+    /// Send one test span as the OTEL_* variables say, and try the heartbeat endpoint; `kubectl traintrace doctor` runs this in a pod
     Probe,
 }
 
@@ -95,7 +95,7 @@ pub struct Run {
     /// A file of key=value headers for the operator's own exporter, read again when it changes
     #[arg(long, value_name = "FILE")]
     otlp_headers_file: Option<PathBuf>,
-    /// error, warn, info or debug
+    /// error, warn, info, debug or trace
     #[arg(long, value_name = "LEVEL", default_value = "info")]
     log_level: tracing::Level,
     #[command(flatten)]

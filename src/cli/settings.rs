@@ -5,7 +5,7 @@ use std::{path::PathBuf, sync::Arc};
 use super::manifests::Manifest;
 use crate::{
     api::{
-        crd, kind,
+        crd, keys, kind,
         policy::{KeyRef, NameRef, TracingPolicySpec},
     },
     controller::config::PodDefaults,
@@ -18,8 +18,6 @@ use crate::{
     },
     trace::budget,
 };
-
-const QUEUE_LABEL: &str = "kueue.x-k8s.io/queue-name";
 
 #[derive(Debug, clap::Args)]
 #[command(next_help_heading = "Tracing defaults for pods")]
@@ -55,7 +53,7 @@ pub struct PodFlags {
     #[arg(long, value_name = "KEY=VALUE")]
     pod_attribute: Vec<String>,
     /// A label to copy to spans and pods as k8s.label.KEY; repeatable
-    #[arg(long, value_name = "KEY", default_value = QUEUE_LABEL)]
+    #[arg(long, value_name = "KEY", default_value = keys::KUEUE_QUEUE)]
     label_attribute: Vec<String>,
     /// Watch and trace unedited Python programs [default: wherever that cannot change what they import]
     #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]

@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 use serde::{Deserialize, de::IgnoredAny};
 use tokio::{sync::Notify, time::Instant};
 
-use self::chores::Held;
+use self::changes::Held;
 use crate::{
     api::{
         kind,
@@ -23,7 +23,7 @@ use crate::{
     render::child::Child,
 };
 
-mod chores;
+mod changes;
 pub(crate) mod rounds;
 
 /// How long the watch may take to show what we have created.

@@ -201,7 +201,7 @@ fn died(base: &Finding, container: &SeenContainer, death: &Death, container_ran_
 
 /// A run with no last words, of which we know what the kubelet says.
 fn bare_exit(base: Finding, container: &SeenContainer, run: &Run, cause: &Cause) -> Finding {
-    let (code, text) = (run.exit_code.unwrap_or(0), run.farewell.as_ref().map_or("", |farewell| &farewell.text));
+    let (code, text) = (run.exit_code.unwrap_or(0), run.message.as_ref().map_or("", |message| &message.text));
     let error = log_tail::last_error(text).map(|error| redact::line(error, MAX_DETAIL));
     let with_error = |what: String| error.iter().fold(what, |what, error| format!("{what}: {error}"));
     let kind = Kind::named(&cause.to_string());

@@ -6,6 +6,7 @@ use super::picture::{Rank, World};
 use crate::api::{
     finding::{Finding, Kind},
     heartbeat::Pace,
+    wording::short_duration,
 };
 
 const FEWEST_STEPS: u32 = 8;
@@ -53,8 +54,8 @@ pub fn straggler(paces: &[(&Rank, Pace)], known: Option<u32>) -> Option<Finding>
     let detail = format!(
         "rank {} keeps the others waiting: it works {} a step, against their {}, and the difference is {why}",
         slowest.report.rank,
-        brief(work(own)),
-        brief(usual_work)
+        short_duration(work(own).into()),
+        short_duration(usual_work.into())
     );
     Some(Finding { percent: percent(excess / own.seconds), fix, ..slowest.finding(&Kind::Straggler, detail) })
 }
@@ -77,8 +78,4 @@ fn median(mut values: Vec<f32>) -> Option<f32> {
 
 fn percent(share: f32) -> u32 {
     (100.0 * share).round().clamp(0.0, 100.0) as u32
-}
-
-fn brief(seconds: f32) -> String {
-    if seconds < 1.0 { format!("{:.0} ms", 1e3 * seconds) } else { format!("{seconds:.2} s") }
 }

@@ -82,7 +82,7 @@ impl<'a> World<'a> {
         let mut world = Self::default();
         for pod in pods {
             if pod.has_ended() {
-                world.ranks.extend(farewell(pod));
+                world.ranks.extend(final_report(pod));
                 continue;
             }
             let heard = heard.get(pod.uid.as_str()).map_or(&[][..], Vec::as_slice);
@@ -119,7 +119,7 @@ pub fn worlds<'a>(record: &Record, family: &'a Family, now: Timestamp) -> Vec<Wo
         return Vec::new();
     }
     let mut pods = record.current_trainers(family);
-    pods.retain(|pod| pod.is_live() || farewell(pod).is_some());
+    pods.retain(|pod| pod.is_live() || final_report(pod).is_some());
     pods.sort_by_key(|pod| &pod.job_uid);
     let splits: [fn(&&SeenPod, &&SeenPod) -> bool; 3] = [|_, _| true, |a, b| a.job_uid == b.job_uid, |_, _| false];
     let split = |together| pods.chunk_by(together).map(|pods| World::of(pods, &heard)).collect::<Vec<_>>();
@@ -143,7 +143,7 @@ pub fn all_reports(family: &Family) -> Vec<Rank<'_>> {
 }
 
 /// The final report of a pod that has completed. Its peers may be waiting for it.
-fn farewell(pod: &SeenPod) -> Option<Rank<'_>> {
+fn final_report(pod: &SeenPod) -> Option<Rank<'_>> {
     let run = pod
         .main_container()?
         .runs

@@ -14,6 +14,7 @@ use crate::{
     api::{
         Labels, keys,
         policy::{KeyRef, TracingPolicySpec},
+        watchdog,
     },
     trace::sampler::Sampler,
 };
@@ -200,7 +201,7 @@ impl Resolved {
         let list = || value.split(',').map(str::trim).filter(|item| !item.is_empty());
         match (name, value) {
             ("role" | "container" | "trainjob" | "ca-bundle" | "inject" | "watching" | "stacks" | "restart", _) => {}
-            ("stuck-after" | "startup-allowance" | "no-progress-timeout" | "lost-node-timeout" | "recovery", _) => {}
+            _ if watchdog::NAMES.contains(&name) => {}
             _ if value.len() > MAX_ANNOTATION => return Err(Error::AnnotationTooLong),
             ("tracing", "enabled" | "disabled" | "always") => {
                 (layer.enabled, self.settings.always) = (Some(value != "disabled"), value == "always");

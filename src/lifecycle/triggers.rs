@@ -151,7 +151,7 @@ fn has_failed_stub(pod: &SeenPod) -> bool {
             || container
                 .runs
                 .iter()
-                .any(|run| run.farewell.iter().any(|farewell| cannot_start(&run.reason, &farewell.text)))
+                .any(|run| run.message.iter().any(|message| cannot_start(&run.reason, &message.text)))
     };
     pod.watching == Some(Watching::Stub)
         && pod.main_container().map_or(pod.containers.iter().any(has_failed), has_failed)

@@ -11,7 +11,7 @@ use crate::api::{
     devices,
     finding::{PodSlot, UNORDERED},
     keys,
-    last_words::{Farewell, LastWords},
+    last_words::{LastWords, TerminationMessage},
     object::{Key, Meta, WireCondition, condition},
     watching::Watching,
 };
@@ -91,7 +91,7 @@ pub struct Run {
     pub exit_code: Option<i32>,
     pub reason: String,
     /// Its termination message.
-    pub farewell: Option<Arc<Farewell>>,
+    pub message: Option<Arc<TerminationMessage>>,
 }
 
 /// Something outside the pod's containers ended it.
@@ -104,7 +104,7 @@ pub struct Disruption {
 
 impl Run {
     pub(crate) fn last_words(&self) -> Option<&LastWords> {
-        self.farewell.as_ref()?.last_words.as_ref()
+        self.message.as_ref()?.last_words.as_ref()
     }
 
     pub(crate) fn has_failed(&self) -> bool {
@@ -356,7 +356,7 @@ fn runs(status: &ContainerStatus) -> Vec<Run> {
         finished: real(run.finished_at),
         exit_code: run.exit_code,
         reason: run.reason.clone(),
-        farewell: (!run.message.is_empty()).then(|| Arc::new(Farewell::read(&run.message))),
+        message: (!run.message.is_empty()).then(|| Arc::new(TerminationMessage::read(&run.message))),
     };
     previous.into_iter().chain(current.map(|run| (status.restart_count, run))).map(run).collect()
 }

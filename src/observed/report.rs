@@ -5,6 +5,7 @@ use serde::Deserialize;
 use crate::api::{
     death::Death,
     heartbeat::{Group, Heartbeat, Pace, RankReport, VERSION},
+    redact,
     stack::Frame,
     training::Split,
 };
@@ -168,19 +169,14 @@ fn name(name: &mut String) {
 }
 
 fn text(text: &mut String, most: usize, line_break: char) {
-    if text.len() > most || text.contains(is_control) {
+    if text.len() > most || text.contains(redact::is_control) {
         let kept = text[..text.floor_char_boundary(most)].chars().filter_map(|character| match character {
             '\n' => Some(line_break),
             '\t' => Some(' '),
-            other => Some(other).filter(|other| !is_control(*other)),
+            other => Some(other).filter(|other| !redact::is_control(*other)),
         });
         *text = kept.collect();
     }
-}
-
-/// Those that reorder or break a line on a screen count too.
-fn is_control(character: char) -> bool {
-    character.is_control() || matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
 /// Panics unless these bytes are refused, or read into a heartbeat that is within bounds.

@@ -66,7 +66,7 @@ fn mutate(operator: &Operator, namespace: &str, meta: &mut ObjectMeta, spec: &mu
     if let Some(set) = label(keys::JOBSET_NAME) {
         let cached = operator.read(|cache| {
             let entry = cache.entry(&Key::new(namespace, set))?;
-            Some((entry.train_job.clone()?, entry.notebook().map(|notebook| notebook.tracing.clone())))
+            Some((entry.train_job.clone()?, entry.observed_record().map(|observed| observed.tracing.clone())))
         });
         match cached {
             // We traced our own pods when we rendered them.

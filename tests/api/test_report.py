@@ -172,6 +172,9 @@ def test_completion_knows_it():
 
     assert offered("rep") == ["report", ":4"]
     assert offered("report", "--si") == ["--since", ":4"]
+    assert offered("report", "-A", "-o", "") == ["text", "json", "csv", ":4"]
+    assert offered("explain", "--output", "h") == ["html", ":4"]
+    assert offered("explain", "--trace", "") == [":0"]
 
 
 def test_a_cluster_with_no_gpus_is_reported_in_pod_hours(operator, kube, kubelet, plugin, report):

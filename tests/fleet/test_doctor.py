@@ -147,6 +147,13 @@ def test_settings_that_cannot_work(install, plugin, kube, collector):
     settings = plugin.checks()["settings"]
     assert verdict(settings) == ("warn", "invalid") and "labelAttributes" in settings["message"]
 
+    timeouts = {"noProgressTimeout": "5s", "stuckAfter": "1m"}
+    kube.apply(resource("TracingPolicy", "team", spec=timeouts))
+    settings = plugin.checks()["settings"]
+    assert verdict(settings) == ("warn", "invalid")
+    assert "noProgressTimeout in TracingPolicy team: it must be at least 15s" in settings["message"]
+    assert "stuckAfter: 1m (from TracingPolicy team)" in settings["message"]
+
 
 @pytest.mark.parametrize(
     ("name", "part", "field", "cause"),

@@ -2,19 +2,19 @@
 
 mod advice;
 mod compare;
+mod complete;
 mod doctor;
 mod excerpt;
 mod explain;
 mod explanation;
-mod finding;
 mod highlights;
 mod kueue;
+mod link;
 mod list;
 mod logs;
 mod lookup;
 mod output;
 mod page;
-mod probe_pod;
 mod report;
 mod request;
 mod restart;
@@ -34,7 +34,6 @@ mod waterfall;
 
 use std::{process::ExitCode, time::Duration};
 
-use anyhow::Context;
 use clap::{CommandFactory, Parser, Subcommand};
 
 use self::lookup::Lookup;
@@ -82,7 +81,7 @@ enum Command {
     List(list::List),
     /// Sum up GPU hours and goodput by namespace and queue, what was wasted, and the nodes blamed most
     Report(report::Report),
-    /// Check that spans get from this machine, the operator and a pod to the collector
+    /// Check the CRDs, the operator and the settings, and that spans and heartbeats get through
     Doctor(doctor::Doctor),
     /// Print a completion script for the kubectl-traintrace command
     Completion { shell: clap_complete::Shell },
@@ -108,7 +107,7 @@ impl Plugin {
             Command::Stacks(stacks) => stacks.execute(&self.lookup().await?).await?,
             Command::Restart(restart) => restart.execute(&self.lookup().await?).await?,
             Command::Submit(submit) => return submit.execute(&self.lookup().await?, self.namespace.is_some()).await,
-            Command::Link { name } => print(&(link(&self.lookup().await?, name).await? + "\n"))?,
+            Command::Link { name } => print(&(link::url(&self.lookup().await?, name).await? + "\n"))?,
             Command::List(list) => list.execute(&self.lookup().await?).await?,
             Command::Report(report) => report.execute(&self.lookup().await?).await?,
             Command::Doctor(doctor) => return doctor.execute(&self.lookup().await?).await,
@@ -118,7 +117,7 @@ impl Plugin {
                 print(&String::from_utf8(script)?)?;
             }
             Command::Version => print(&Self::command().render_version())?,
-            Command::Complete { words } => print(&complete(words).await)?,
+            Command::Complete { words } => print(&complete::answer(Self::command(), words, job_names).await)?,
         }
         Ok(ExitCode::SUCCESS)
     }
@@ -134,49 +133,6 @@ impl Plugin {
         let namespace = self.namespace.clone().unwrap_or_else(|| client.default_namespace().into());
         Ok((Cluster::new(client), namespace))
     }
-}
-
-async fn link(lookup: &Lookup, name: &str) -> anyhow::Result<String> {
-    let story = lookup.story(name).await?;
-    let origin = story.origin.flatten().with_context(|| {
-        format!("TrainJob {name} has no trace: tracing is off for it, or the operator has not seen it yet")
-    })?;
-    let trace_id = origin.trace_id().unwrap_or_default();
-    anyhow::ensure!(
-        origin.parent().is_some_and(|parent| parent.is_sampled()),
-        "trace {trace_id} was not sampled; annotate a job with traintrace.dev/tracing: always to trace it regardless"
-    );
-    lookup
-        .link(&trace_id)
-        .with_context(|| format!("the trace ID is {trace_id}, but the chart's traceUrlTemplate is not set"))
-}
-
-/// Candidates for the last of `words`, one a line, then kubectl's directive.
-async fn complete(words: &[String]) -> String {
-    let (partial, before) = words.split_last().map_or(("", words), |(partial, before)| (partial.as_str(), before));
-    let mut root = Plugin::command();
-    root.build();
-    let verb = before.iter().find_map(|word| root.find_subcommand(word));
-    // After --trace, and in a run's place if it begins as a path does.
-    let is_file = before.last().is_some_and(|flag| flag == "--trace") || partial.starts_with(['.', '/', '~']);
-    let candidates: Vec<String> = match verb {
-        Some(_) if is_file => return ":0\n".into(),
-        _ if partial.starts_with('-') => {
-            verb.unwrap_or(&root).get_arguments().filter_map(|flag| Some(format!("--{}", flag.get_long()?))).collect()
-        }
-        None => root.get_subcommands().filter(|verb| !verb.is_hide_set()).map(|verb| verb.get_name().into()).collect(),
-        Some(verb) if verb.get_positionals().any(|argument| argument.get_id() == "name") => {
-            job_names(before).await.unwrap_or_default()
-        }
-        Some(_) => return ":0\n".into(),
-    };
-    // 4 means that file names are not candidates.
-    candidates
-        .into_iter()
-        .filter(|candidate| candidate.starts_with(partial))
-        .chain([":4".into()])
-        .map(|line| line + "\n")
-        .collect()
 }
 
 async fn job_names(words: &[String]) -> Option<Vec<String>> {

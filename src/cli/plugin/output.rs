@@ -3,7 +3,7 @@
 use clap::ValueEnum;
 use serde::Serialize;
 
-use super::text::drives_terminal;
+use crate::api::redact::is_control;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, ValueEnum)]
 pub enum Output {
@@ -26,7 +26,7 @@ pub(super) enum Drawn {
 pub(super) fn json(value: &impl Serialize) -> serde_json::Result<String> {
     let mut escaped = String::new();
     for character in serde_json::to_string_pretty(value)?.chars().chain(['\n']) {
-        if character != '\n' && drives_terminal(character) {
+        if character != '\n' && is_control(character) {
             escaped += &format!("\\u{:04x}", u32::from(character));
         } else {
             escaped.push(character);

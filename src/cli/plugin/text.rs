@@ -2,6 +2,8 @@
 
 use anstyle::{AnsiColor, Style};
 
+use crate::api::redact::is_control;
+
 pub const BOLD: Style = Style::new().bold();
 pub const DIM: Style = Style::new().dimmed();
 pub const GOOD: Style = AnsiColor::Green.on_default();
@@ -27,10 +29,5 @@ pub fn inert(text: &str) -> String {
 
 /// The same for a line of its own, where a tab upsets no column.
 pub fn inert_with_tabs(text: &str) -> String {
-    anstream::adapter::strip_str(text).to_string().replace(|c: char| c != '\t' && drives_terminal(c), " ")
-}
-
-/// A control character, or one that reorders the text around it.
-pub(super) fn drives_terminal(character: char) -> bool {
-    character.is_control() || matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+    anstream::adapter::strip_str(text).to_string().replace(|c: char| c != '\t' && is_control(c), " ")
 }

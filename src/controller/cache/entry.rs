@@ -47,7 +47,7 @@ impl Entry {
         self.record_map.as_deref().filter(|map| Some(&map.owner) == self.uid())
     }
 
-    pub fn notebook(&self) -> Option<&ObservedRecord> {
+    pub fn observed_record(&self) -> Option<&ObservedRecord> {
         self.record_map()?.notebook.as_deref()
     }
 
@@ -62,7 +62,7 @@ impl Entry {
     pub(super) fn record(&self, mode: Mode) -> Option<&Record> {
         match mode {
             Mode::Standalone => self.train_job.as_ref()?.status.record.as_ref(),
-            Mode::Observe => self.notebook().map(|notebook| &notebook.record),
+            Mode::Observe => self.observed_record().map(|observed| &observed.record),
         }
     }
 

@@ -7,6 +7,7 @@ use std::{
     sync::Arc,
 };
 
+use jiff::Timestamp;
 use opentelemetry_sdk::trace::SpanData;
 use serde::de::DeserializeOwned;
 
@@ -69,6 +70,10 @@ pub(crate) enum Promptness {
 impl Cache {
     pub fn new(mode: Mode, span_budget: u32) -> Self {
         Self { mode, outbox: Sender::new(span_budget), ..Self::default() }
+    }
+
+    pub(crate) fn read_meters(&mut self, until: Timestamp) -> Vec<Reading> {
+        self.entries.values_mut().filter_map(|entry| entry.read_meter(self.mode, until)).collect()
     }
 
     pub fn observe<V: Cached>(&mut self, view: V) {

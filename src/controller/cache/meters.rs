@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 
-use super::{entry::Entry, index::Cache};
+use super::entry::Entry;
 use crate::{
     api::seen_train_job::SeenTrainJob,
     controller::config::Mode,
@@ -13,12 +13,6 @@ use crate::{
 
 /// A job, and its GPU time since it was last read.
 pub(crate) type Reading = (Arc<SeenTrainJob>, Usage);
-
-impl Cache {
-    pub(crate) fn read_meters(&mut self, until: Timestamp) -> Vec<Reading> {
-        self.entries.values_mut().filter_map(|entry| entry.read_meter(self.mode, until)).collect()
-    }
-}
 
 impl Entry {
     pub(super) fn read_meter(&mut self, mode: Mode, until: Timestamp) -> Option<Reading> {

@@ -9,7 +9,7 @@ use tokio::time::{sleep, timeout};
 
 use super::{
     MountedCode,
-    chores::{self, Chore, Need},
+    changes::{self, Change, Need},
     store,
 };
 use crate::{
@@ -52,17 +52,17 @@ impl MountedCode {
         for (namespace, need) in &mut needs {
             need.is_watched |= self.wanted.lock().contains_key(namespace);
         }
-        let chores = chores::list(&self.held.lock(), &needs, shared_name(), now());
-        let carry_out = async |chore: Chore| {
-            let done = match &chore {
-                Chore::Store(namespace) => store(&operator.cluster, namespace).await,
-                Chore::Delete(Key { namespace, name }, uid) => {
+        let changes = changes::list(&self.held.lock(), &needs, shared_name(), now());
+        let carry_out = async |change: Change| {
+            let done = match &change {
+                Change::Store(namespace) => store(&operator.cluster, namespace).await,
+                Change::Delete(Key { namespace, name }, uid) => {
                     operator.cluster.delete::<IgnoredAny>(kind::CONFIG_MAP, namespace, name, uid).await.map(drop)
                 }
             };
-            done.unwrap_or_else(|error| tracing::warn!("cannot {chore}: {error}"));
+            done.unwrap_or_else(|error| tracing::warn!("cannot {change}: {error}"));
         };
-        stream::iter(chores).for_each_concurrent(CONCURRENT_CALLS, carry_out).await;
+        stream::iter(changes).for_each_concurrent(CONCURRENT_CALLS, carry_out).await;
     }
 }
 
@@ -77,7 +77,7 @@ fn needs(cache: &Cache, leading_since: Timestamp) -> HashMap<Arc<str>, Need> {
         let need = needs.entry(job.key.namespace.clone()).or_default();
         need.has_earlier_job |= job.created <= leading_since;
         need.is_watched |= record.and_then(|record| record.watching()).is_some_and(Watching::is_on)
-            || entry.notebook().is_some_and(|notebook| notebook.tracing.may_be_watched());
+            || entry.observed_record().is_some_and(|observed| observed.tracing.may_be_watched());
     }
     needs
 }

@@ -4,9 +4,8 @@ use super::{
     comparison::{Comparison, Difference},
     parts::Part,
     run::Run,
-    wording::short_duration,
 };
-use crate::cli::plugin::text::duration;
+use crate::{api::wording::short_duration, cli::plugin::text::duration};
 
 const MAX_PARTS: usize = 6;
 /// A smaller difference would be shown as none.

@@ -5,7 +5,7 @@ use super::{
     run::Run,
 };
 use crate::{
-    api::{record::State, setup::MAX_NAMES},
+    api::{record::State, setup::MAX_NAMES, wording::short_duration},
     cli::plugin::text::duration,
 };
 
@@ -120,13 +120,4 @@ fn against<T>(show: impl Fn(T) -> String, [first, second]: [T; 2]) -> String {
 
 pub fn amount(seconds: f64) -> String {
     if seconds > 0.0 { duration(seconds) } else { "none".into() }
-}
-
-/// For a step, or a part of one.
-pub fn short_duration(seconds: f64) -> String {
-    match seconds {
-        ..0.01 => format!("{:.1} ms", seconds * 1e3),
-        0.01..1.0 => format!("{:.0} ms", seconds * 1e3),
-        _ => format!("{seconds:.2} s"),
-    }
 }

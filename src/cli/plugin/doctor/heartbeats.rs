@@ -1,12 +1,7 @@
 //! Whether pods' heartbeats get to the operator.
 
-use crate::{
-    cli::{
-        plugin::finding::{Finding, Grade},
-        probe::Reach,
-    },
-    controller::public::Report,
-};
+use super::check::{Check, Grade};
+use crate::{cli::probe::Reach, controller::public::Report};
 
 const OFF: &str = "heartbeats are off, so hangs, stragglers and progress go unseen. Crashes are still explained";
 const SWITCH_ON: &str = "Upgrade the chart with --set heartbeats.enabled=true. That adds a ClusterRole: \
@@ -15,20 +10,20 @@ const GRANT: &str = "Give it a ClusterRole that may create tokenreviews.authenti
 const LET_IN: &str = "Let pods in this namespace reach that port and DNS, in any NetworkPolicy. Jobs run regardless.";
 
 /// `reach` is what the test pod found, if it ran.
-pub fn check(report: Option<&Report>, reach: Option<&Reach>) -> Finding {
-    let Some(report) = report else { return Finding::new(Grade::Skipped, "the operator has not reported") };
+pub fn check(report: Option<&Report>, reach: Option<&Reach>) -> Check {
+    let Some(report) = report else { return Check::new(Grade::Skipped, "the operator has not reported") };
     let Some(url) = report.heartbeats.as_ref().map(|endpoint| &endpoint.url) else {
-        return Finding::new(Grade::Warn, OFF).because("off", SWITCH_ON);
+        return Check::new(Grade::Warn, OFF).because("off", SWITCH_ON);
     };
     match reach {
         _ if report.may_not_review_tokens => {
-            Finding::new(Grade::Fail, "the operator may not review tokens, so it refuses every heartbeat")
+            Check::new(Grade::Fail, "the operator may not review tokens, so it refuses every heartbeat")
                 .because("no-token-reviews", GRANT)
         }
-        None => Finding::new(Grade::Skipped, format!("the operator takes them at {url}, which no test pod has tried")),
-        Some(Reach::Reached) => Finding::new(Grade::Ok, format!("a pod here can reach {url}")),
+        None => Check::new(Grade::Skipped, format!("the operator takes them at {url}, which no test pod has tried")),
+        Some(Reach::Reached) => Check::new(Grade::Ok, format!("a pod here can reach {url}")),
         Some(Reach::Unreachable { why }) => {
-            Finding::new(Grade::Fail, format!("a pod here cannot reach {url}: {why}")).because("unreachable", LET_IN)
+            Check::new(Grade::Fail, format!("a pod here cannot reach {url}: {why}")).because("unreachable", LET_IN)
         }
     }
 }

@@ -118,7 +118,8 @@ mod tests {
             ("/", &[ours, cookie, from("cross-site"), ("sec-fetch-dest", "iframe")], "Another site"),
         ];
         for (uri, headers, expected) in cases {
-            let map = headers.iter().map(|(name, value)| (name.parse().unwrap(), value.parse().unwrap())).collect();
+            let value = |text: &str| HeaderValue::from_bytes(text.as_bytes()).unwrap();
+            let map = headers.iter().map(|(name, text)| (name.parse().unwrap(), value(text))).collect();
             let decision = format!("{:?}", guard.decide(&uri.parse().unwrap(), &map));
             assert!(decision.contains(expected), "{uri} {headers:?}: {decision}");
         }

@@ -48,7 +48,8 @@ impl<V: Lean> Mirror<V> {
         let (kind, pulse, mut task, fed) = (source.kind, Pulse::default(), JoinSet::new(), held.clone());
         let (watches, health) = (watches.clone(), pulse.clone());
         task.spawn(async move {
-            while health.refusal().is_none_or(|status| status.code != 404) {
+            // A user who may list it and not watch it would else list it again and again.
+            while !health.has_listed() && health.refusal().is_none_or(|status| status.code != 404) {
                 let watch =
                     watches.clone().watch(source.clone(), health.clone(), |event| fed.lock().apply(event, place));
                 tokio::select! { () = watch => {}, () = health.refused(&[403, 404]), if !is_needed => {} }

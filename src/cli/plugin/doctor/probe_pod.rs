@@ -7,13 +7,13 @@ use serde::de::IgnoredAny;
 use serde_json::json;
 use tokio::time::sleep;
 
-use super::{
-    finding::{Finding, Grade},
-    lookup::Lookup,
-};
+use super::check::{Check, Grade};
 use crate::{
     api::{env, kind, to_json},
-    cli::probe::{self, Reach},
+    cli::{
+        plugin::lookup::Lookup,
+        probe::{self, Reach},
+    },
     inject::{self, Subject, settings::Settings, watch::HeartbeatEndpoint},
     observed::{cause, pod::SeenPod},
 };
@@ -25,14 +25,14 @@ const PATIENCE: Duration = Duration::from_secs(60);
 /// What the test pod found. Each is absent if it was not tried.
 #[derive(Default)]
 pub struct Probed {
-    pub span: Option<Finding>,
+    pub span: Option<Check>,
     pub heartbeats: Option<Reach>,
 }
 
 /// The pod's log, or why there is none.
 enum Ended {
     Ran(String),
-    NotRun(Finding),
+    NotRun(Check),
 }
 
 pub async fn run(
@@ -78,15 +78,15 @@ async fn end_of(lookup: &Lookup, name: &str) -> anyhow::Result<Ended> {
 fn read(log: &str, endpoint: Option<&String>) -> Probed {
     let heartbeats = log.lines().find_map(|line| serde_json::from_str(line).ok());
     let span = match (endpoint, log.lines().find_map(|line| serde_json::from_str(line).ok())) {
-        (Some(endpoint), Some(outcome)) => Some(Finding::of_probe(outcome, endpoint)),
+        (Some(endpoint), Some(outcome)) => Some(Check::of_probe(outcome, endpoint)),
         (None, _) if heartbeats.is_some() => None,
         _ => Some(not_run(&format!("gave no result: {}", log.trim()))),
     };
     Probed { span, heartbeats }
 }
 
-fn not_run(why: &str) -> Finding {
-    Finding::new(Grade::Fail, format!("the test pod {why}"))
+fn not_run(why: &str) -> Check {
+    Check::new(Grade::Fail, format!("the test pod {why}"))
         .because("pod", "Give --image an image of traintrace that this namespace can pull, or use --no-pod.")
 }
 

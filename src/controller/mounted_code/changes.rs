@@ -24,14 +24,14 @@ pub(super) struct Need {
 }
 
 #[derive(Debug, PartialEq)]
-pub(super) enum Chore {
+pub(super) enum Change {
     /// This version, in a namespace.
     Store(Arc<str>),
     /// With its UID.
     Delete(Key, String),
 }
 
-impl fmt::Display for Chore {
+impl fmt::Display for Change {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Store(namespace) => write!(f, "store the Python that watches ranks in namespace {namespace}"),
@@ -45,15 +45,15 @@ pub(super) fn list(
     needs: &HashMap<Arc<str>, Need>,
     current: &str,
     now: Timestamp,
-) -> Vec<Chore> {
+) -> Vec<Change> {
     let is_missing = |namespace: &str| !held.contains_key(&Key::new(namespace, current));
     let missing = needs.iter().filter(|(namespace, need)| need.is_watched && is_missing(namespace));
     let unused = held.iter().filter(|(key, held)| match needs.get(&key.namespace) {
         need if *key.name == *current => need.is_none() && now.duration_since(held.created) >= MIN_AGE,
         need => need.is_none_or(|need| !need.has_earlier_job),
     });
-    let stores = missing.map(|(namespace, _)| Chore::Store(namespace.clone()));
-    stores.chain(unused.map(|(key, held)| Chore::Delete(key.clone(), held.uid.clone()))).collect()
+    let stores = missing.map(|(namespace, _)| Change::Store(namespace.clone()));
+    stores.chain(unused.map(|(key, held)| Change::Delete(key.clone(), held.uid.clone()))).collect()
 }
 
 #[cfg(test)]
@@ -63,8 +63,8 @@ mod tests {
     #[test]
     fn the_code_is_where_it_is_needed_and_nowhere_else() {
         let need = |is_watched, has_earlier_job| Some(Need { is_watched, has_earlier_job });
-        let store = || Chore::Store("team".into());
-        let delete = |name| Chore::Delete(Key::new("team", name), "uid".into());
+        let store = || Change::Store("team".into());
+        let delete = |name| Change::Delete(Key::new("team", name), "uid".into());
         let table = [
             (None, need(true, false), vec![store()]),
             (None, need(false, true), vec![]),

@@ -15,14 +15,14 @@ pub enum Grade {
 }
 
 #[derive(Debug, Serialize)]
-pub struct Finding {
+pub struct Check {
     pub status: Grade,
     pub cause: Value,
     pub message: String,
     pub fix: Option<String>,
 }
 
-impl Finding {
+impl Check {
     pub fn new(status: Grade, message: impl Into<String>) -> Self {
         Self { status, cause: Value::Null, message: message.into(), fix: None }
     }
@@ -37,14 +37,14 @@ impl Finding {
         })
     }
 
-    pub fn or_unknown(finding: anyhow::Result<Self>) -> Self {
-        finding.unwrap_or_else(|error| {
+    pub fn or_unknown(check: anyhow::Result<Self>) -> Self {
+        check.unwrap_or_else(|error| {
             Self::new(Grade::Fail, format!("{error:#}")).because("api", "Check your kubeconfig and permissions.")
         })
     }
 }
 
-impl From<ExportError> for Finding {
+impl From<ExportError> for Check {
     fn from(error: ExportError) -> Self {
         Self::new(Grade::Fail, error.message).because(error.cause, error.cause.fix())
     }
