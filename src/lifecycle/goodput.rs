@@ -8,17 +8,22 @@ use crate::api::{
     training::{Run, Split},
 };
 
+/// Progress is stored once a minute, so a record that is no older than this says nothing of a pause.
+const STORED_WITHIN: f64 = 90.0;
+
 impl Record {
     /// Completes the totals, once the last run period has been added to them. `state` is how the job stands or ends.
     pub(super) fn settle_totals(&mut self, state: State, at: Timestamp) {
         let Some(training) = self.training.as_deref() else { return };
-        let (run, totals) = (&training.run, &self.totals);
+        let hang = self.culprit().filter(|finding| finding.class() == Class::Hang && !training.run.stopped);
+        let is_stepping = state == State::Running && !training.run.stopped && hang.is_none();
+        let run = &if is_stepping { carried_on(&training.run, at) } else { training.run.clone() };
+        let totals = &self.totals;
         // Until a run shows that it has not resumed, the last checkpoint is taken to be of use.
         let earlier = training.previous.iter().map(checkpointed).fold(training.kept, Split::plus);
         let mut split = earlier.plus(if run.stopped { checkpointed(run) } else { whole(run) });
         let good = if state == State::Failed { earlier.plus(checkpointed(run)) } else { split };
 
-        let hang = self.culprit().filter(|finding| finding.class() == Class::Hang && !run.stopped);
         split.stalled +=
             hang.map_or(0.0, |hang| hang.until.unwrap_or(at).duration_since(hang.since).as_secs_f64().max(0.0));
         let held = totals.running_millis + totals.lost_millis;
@@ -37,6 +42,15 @@ impl Record {
         self.totals.good_millis = millis(good.in_steps().min(split.in_steps()));
         self.totals.training = Some(Box::new(split.rounded()));
     }
+}
+
+/// With more of the same steps, for the time since its progress was stored.
+fn carried_on(run: &Run, now: Timestamp) -> Run {
+    let Split { data, compute, collectives, .. } = run.seconds;
+    let steps = Split { data, compute, collectives, ..Split::default() };
+    let since = now.duration_since(run.from).as_secs_f64() - run.seconds.total();
+    let share = if steps.total() > 0.0 && (0.0..STORED_WITHIN).contains(&since) { since / steps.total() } else { 0.0 };
+    Run { seconds: run.seconds.plus(steps.times(share)), ..run.clone() }
 }
 
 /// All of a run's time, but that starting up again is time lost.

@@ -73,6 +73,13 @@ fn a_job_that_fails_has_kept_only_what_it_saved() {
 }
 
 #[test]
+fn goodput_does_not_sag_between_two_writes_of_progress() {
+    let scenario = Scenario::training().hearing(36, run(1, 4, 36, |_| ())).stored();
+    let until = |second| seconds(&scenario.record().totals_until(&scenario.family, at(second)));
+    assert_eq!([36, 86, 200].map(until), [[33, 0, 30], [83, 0, 80], [197, 0, 30]]);
+}
+
+#[test]
 fn steps_that_were_not_kept_are_put_down_to_what_ended_their_run() {
     let failing = |saved: Option<u64>| {
         let reports = run(1, 4, 36, |it| it.checkpoint = saved.map(|step| Saved { step, age_seconds: 27.0 }));
