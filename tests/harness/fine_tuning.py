@@ -1,4 +1,4 @@
-"""Stands in for a job with several ranks in each pod, which report a pace, a loss and checkpoints."""
+"""Stands in for a job with several ranks a pod, which report a pace, a loss and checkpoints."""
 
 import http.client
 import time

@@ -163,8 +163,10 @@ pub(super) fn steps_in(split: &Split, training: &Training) -> Option<u64> {
     let Training { run, progress, .. } = training;
     let is_offset = run.resumed && run.from_step == 0 && progress.total_steps.is_some();
     let own = Some(run.step.saturating_sub(run.from_step)).filter(|steps| *steps > 0 && !is_offset);
+    // A running job's time goes on past its last stored step.
+    let is_ahead = split.in_steps() > run.seconds.in_steps() + 0.5;
     let steps = match own {
-        Some(own) if !training.interrupted && training.kept.in_steps() == 0.0 => own,
+        Some(own) if !is_ahead && !training.interrupted && training.kept.in_steps() == 0.0 => own,
         _ => {
             let pace = own.map(|own| run.seconds.in_steps() / own as f64).or(progress.step_seconds);
             (split.in_steps() / pace.filter(|seconds| *seconds > 0.0)?).round() as u64
@@ -192,7 +194,8 @@ mod tests {
         let run = |step, from_step| json!({"step": step, "fromStep": from_step, "seconds": {"compute": 20}});
         let resumed = json!({"step": 1100, "resumed": true, "seconds": {"compute": 50}});
         let cases = [
-            ("one run", json!({"run": run(97, 0)}), Some(97)),
+            ("one run", json!({"run": {"step": 97, "seconds": {"compute": 52}}}), Some(97)),
+            ("one that has gone on since", json!({"run": run(40, 0)}), Some(100)),
             ("no step", json!({"run": run(0, 0)}), None),
             ("plain PyTorch, restarted", json!({"run": run(40, 0), "interrupted": true}), Some(100)),
             ("a framework, restarted", json!({"run": run(100, 60), "interrupted": true}), Some(100)),
