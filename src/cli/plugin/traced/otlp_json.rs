@@ -79,7 +79,8 @@ impl From<Span> for Fields {
         let trace = TraceId::from_hex(&span.trace_id).ok();
         // A tool that holds every number as a float rewrites a time as 1.8e18.
         let nanos = |time: &Value| number(time).or_else(|| time.as_f64().map(|nanos| nanos as u64));
-        let error = span.status.filter(|status| status.code == 2 || status.code == "STATUS_CODE_ERROR");
+        let error =
+            span.status.filter(|status| number(&status.code) == Some(2.0) || status.code == "STATUS_CODE_ERROR");
         Self {
             trace: trace.or_else(|| from_base64(&span.trace_id).map(TraceId::from_bytes)),
             id: span_id(&span.span_id),

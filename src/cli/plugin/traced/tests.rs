@@ -212,6 +212,7 @@ fn however_it_was_saved_a_trace_reads_the_same() {
         format!("\u{feff}{compact}").encode_utf16().flat_map(u16::to_le_bytes).collect(),
         format!("{{\"resourceMetrics\": []}}\n{lines}{lines}").into(),
         compact.replace("resourceSpans", "batches").replace("\"code\":2", "\"code\":\"STATUS_CODE_ERROR\"").into(),
+        compact.replace("\"code\":2", "\"code\":\"2\"").into(),
         compact.replace("4bf92f3577b34da6a3ce929d0e0e4736", "S/kvNXezTaajzpKdDg5HNg==").into(),
         format!("{{\"result\": {compact}}}").into(),
     ];
