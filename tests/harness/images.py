@@ -113,12 +113,7 @@ def oldest_python() -> Image:
     def fill(root: Path) -> None:
         debian_packages({"busybox": "busybox-static"})
         run(ROOTFS, root, "/usr/bin/printenv")
-        libraries = next(root.rglob("libc.so.6")).parent
-        for library in GLIBC:
-            shutil.copy("/" / libraries.relative_to(root) / library, libraries)
-        inside = root / prefix.relative_to("/")
-        unneeded = shutil.ignore_patterns("include", "share", "*.a")
-        shutil.copytree(prefix, inside, symlinks=True, ignore=unneeded, copy_function=os.link)
+        _add_conda(root, prefix, "share")
         for directory in ("app", "rescue", "workspace"):
             (root / directory).mkdir()
         shutil.copy(shutil.which("busybox") or "busybox", root / "rescue/sh")
@@ -129,18 +124,22 @@ def oldest_python() -> Image:
     return _from_scratch("oldest-python", fill, {"Env": variables, "WorkingDir": "/workspace"})
 
 
+def _add_conda(root: Path, prefix: Path, *unneeded: str) -> None:
+    libraries = next(root.rglob("libc.so.6")).parent
+    for library in GLIBC:
+        shutil.copy("/" / libraries.relative_to(root) / library, libraries)
+    # A conda environment works only at the path where it was installed.
+    inside = root / prefix.relative_to("/")
+    ignored = shutil.ignore_patterns("include", "*.a", *unneeded)
+    shutil.copytree(prefix, inside, symlinks=True, ignore=ignored, copy_function=os.link)
+
+
 def _python(name: str, packages: tuple[str, ...]) -> Image:
     prefix = conda_prefix(*packages)
 
     def fill(root: Path) -> None:
         _add_shell(root)
-        libraries = next(root.rglob("libc.so.6")).parent
-        for library in GLIBC:
-            shutil.copy("/" / libraries.relative_to(root) / library, libraries)
-        # A conda environment works only at the path where it was installed.
-        inside = root / prefix.relative_to("/")
-        headers = shutil.ignore_patterns("include", "*.a")
-        shutil.copytree(prefix, inside, symlinks=True, ignore=headers, copy_function=os.link)
+        _add_conda(root, prefix)
         # An SSH session starts with the system's PATH, not the image's.
         for program in (prefix / "bin").iterdir():
             if not (root / "usr/bin" / program.name).is_symlink():
@@ -171,7 +170,7 @@ def _from_scratch(
         fill(work / "rootfs")
         image_archive.write(image.archive, image.name, work / "rootfs", config)
 
-    recipe = [*map(inspect.getsource, (fill, _add_shell)), ROOTFS.read_text(), str(config)]
+    recipe = [*map(inspect.getsource, (fill, _add_shell, _add_conda)), ROOTFS.read_text(), str(config)]
     return _build(name, sha256("".join(recipe).encode()).hexdigest(), write, alias)
 
 
