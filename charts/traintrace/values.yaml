@@ -140,7 +140,7 @@ concurrency: 16
 spanBudget: 2000
 # For sizing, see docs/performance.md.
 resources:
-  requests: {cpu: 50m, memory: 96Mi}
+  requests: {cpu: 100m, memory: 128Mi}
   limits: {memory: 512Mi}
 nodeSelector: {}
 tolerations: []
