@@ -207,7 +207,7 @@ fn however_it_was_saved_a_trace_reads_the_same() {
     let spans = sent(&failed());
     let (compact, pretty) = (otlp(&spans).to_string(), format!("{:#}", otlp(&spans)));
     let lines = String::from_iter(spans.chunks(1).rev().map(|span| format!("{}\r\n", otlp(span))));
-    let forms: [Vec<u8>; 6] = [
+    let forms: [Vec<u8>; 7] = [
         format!("\u{feff}{}", pretty.replace('\n', "\r\n")).into(),
         format!("\u{feff}{compact}").encode_utf16().flat_map(u16::to_le_bytes).collect(),
         format!("{{\"resourceMetrics\": []}}\n{lines}{lines}").into(),
