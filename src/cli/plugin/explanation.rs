@@ -112,8 +112,7 @@ impl Explanation {
         let totals = record.totals_until(family, now);
         let stuck = stalls::current(&record, family, now);
         let queue = record.current_wait(family);
-        let running_seconds = totals.running_millis as f64 / 1e3;
-        let verdict = Verdict { record: &record, stuck: &stuck, running_seconds, created: job.created, now };
+        let verdict = Verdict { record: &record, stuck: &stuck, totals: &totals, created: job.created, now };
         let (headline, sequel) = (verdict.headline(), verdict.sequel());
         let is_announced_hang = |finding: &Finding| finding.class() == Class::Hang && finding.announced.is_some();
         let line = match &queue {

@@ -6,7 +6,7 @@ use super::text::duration;
 use crate::api::{
     finding::{Class, Finding},
     reason::Ending,
-    record::{Record, Stall, State},
+    record::{Record, Stall, State, Totals},
     recovery::Decision,
     wording::{capitalised, counted},
 };
@@ -34,7 +34,7 @@ pub(super) fn headline(record: &Record, is_stalled: bool) -> Option<&Finding> {
 pub(super) struct Verdict<'a> {
     pub record: &'a Record,
     pub stuck: &'a [Stall],
-    pub running_seconds: f64,
+    pub totals: &'a Totals,
     pub created: Timestamp,
     pub now: Timestamp,
 }
@@ -113,7 +113,10 @@ impl<'a> Verdict<'a> {
         let record = self.record;
         let standing = match record.state {
             State::Complete => {
-                format!("Complete in {}, of which {} running", self.in_all(), duration(self.running_seconds))
+                let [running, lost] = [self.totals.running_millis, self.totals.lost_millis].map(|it| it as f64 / 1e3);
+                // Time that a restart threw away no longer counts as running, so that figure alone would seem to shrink.
+                let lost = if lost >= 1.0 { format!(" and {} lost", duration(lost)) } else { String::new() };
+                format!("Complete in {}, of which {} running{lost}", self.in_all(), duration(running))
             }
             State::Pending => format!("Starting for {}", self.so_far()),
             state => format!("{state} for {}", self.so_far()),
@@ -244,10 +247,15 @@ mod tests {
                 json!({"state": "Complete", "findings": [with(nan.clone(), json!({"passed": true}))]}),
                 vec!["Complete in 10s, of which 9.0s running."],
             ),
+            (
+                json!({"state": "Complete", "since": at(40), "attempt": 1, "totals": {"lostMillis": 28_000}}),
+                vec!["Complete in 40s, of which 9.0s running and 28s lost, after 1 restart."],
+            ),
         ];
         for (fields, expected) in cases {
             let record = from(with(json!({"state": "Running", "since": at(10)}), fields));
-            let verdict = Verdict { record: &record, stuck: &[], running_seconds: 9.0, created: at(0), now: at(60) };
+            let totals = &Totals { running_millis: 9000, ..record.totals.clone() };
+            let verdict = Verdict { record: &record, stuck: &[], totals, created: at(0), now: at(60) };
             assert_eq!([vec![verdict.line()], verdict.sequel()].concat(), expected);
         }
     }
@@ -266,7 +274,8 @@ mod tests {
         ];
         for (attempt, expected) in cases {
             let record = from(json!({"attempt": attempt, "findings": [lost]}));
-            let verdict = Verdict { record: &record, stuck: &stuck, running_seconds: 0.0, created: at(0), now: at(60) };
+            let verdict =
+                Verdict { record: &record, stuck: &stuck, totals: &record.totals, created: at(0), now: at(60) };
             assert_eq!([vec![verdict.line()], verdict.sequel()].concat().join("|"), expected);
         }
     }
