@@ -32,7 +32,7 @@ help: ## List the targets
 demo: venv ## A healthy job, a crash and a hang, explained on a real cluster (CLUSTER=node|kind|current)
 	@$(PYTHON) -m demo up
 
-down: venv ## Remove all that the demo made
+down: venv ## Remove the demo, and keep the cache
 	@$(PYTHON) -m demo down
 
 test: lint test-crate ## lint, test-unit, test-api, test-browser and test-cluster; test-upstream too if UPSTREAM_DIR is set

@@ -13,7 +13,7 @@ from demo.verdicts import Verdicts
 from harness.jaeger import Jaeger, Trace
 from harness.process import SetupError, free_port
 from harness.release import Release, image_values, listening
-from harness.tools import binaries, say
+from harness.tools import CACHE, binaries, say
 
 JAEGER_PORT = 16686
 
@@ -37,7 +37,7 @@ def up(progress: Progress) -> None:
     print(f"\nTo look around:    export KUBECONFIG={cluster.kubeconfig} PATH={path}:$PATH")
     print("                   kubectl traintrace list")
     print("Your own script:   docs/tutorial.md")
-    print("To remove it all:  make down")
+    print("To remove it:      make down")
 
 
 def set_up(cluster: Cluster, progress: Progress) -> tuple[Jaeger, str]:
@@ -72,6 +72,8 @@ def train(
         for job in chosen:
             progress.tell(f"{job.label:<9}$ {job.how}")
             name = submitters.enter_context(job.submit(release, otlp_endpoint))
+            if name != job.label:
+                progress.tell(f"{job.label:<9}Its TrainJob is named {name}.")
             followed[job] = Verdicts(release, name)
 
         while running := [job for job in chosen if not followed[job].is_final]:
@@ -92,6 +94,7 @@ def down() -> None:
     if cluster := clusters.chosen():
         clusters.remove(cluster)
         say(f"Removed the demo, which used {cluster.description}.")
+        say(f"Its downloads and builds stay in {CACHE} for the next run. You may delete that.")
     else:
         say("No demo is up.")
 

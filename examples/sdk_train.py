@@ -9,6 +9,8 @@ from kubeflow.trainer import CustomTrainer, TrainerClient
 
 
 def fit_line() -> None:
+    import time
+
     import torch
     import torch.distributed as dist
 
@@ -19,6 +21,7 @@ def fit_line() -> None:
     for step in range(200):
         x = torch.randn(32, 8)
         loss = torch.nn.functional.mse_loss(model(x), x.sum(dim=1, keepdim=True))
+        time.sleep(0.1)  # Stands in for a larger model.
         optimizer.zero_grad()
         loss.backward()
         optimizer.step()

@@ -113,6 +113,7 @@ def test_on_its_own_node_twice_and_then_gone():
         assert_both_ranks_joined(first_run[job], "kubectl apply")
         assert first_run[job].has(f"trainjob.finding {finding}")
     healthy = first_run["healthy"].one("trainjob")["kubeflow.trainjob.name"]
+    assert_told(output, "healthy", f"is named {healthy}")
     log = look_around(output, f"kubectl traintrace logs {healthy} --rank=0")
     first, *_, last = map(float, re.findall(r"step \d+ loss (\S+)", log))
     assert last < first / 2

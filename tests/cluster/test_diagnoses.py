@@ -54,7 +54,7 @@ def test_a_healthy_job(cluster):
         assert trace.ancestry(marker) == ["trainjob.submit", "trainjob.launch", pod]
         assert {"pod.schedule", "pod.run"} <= phases.keys()
         assert phases["pod.schedule"].start <= phases["pod.run"].start
-        assert phases["pod.run"]["k8s.node.name"] == "node"
+        assert phases["pod.run"]["k8s.node.name"] == "local"
 
     seen = cluster.explain("healthy")
     assert (seen["state"], seen.get("firstFailure"), seen["stuck"]) == ("Complete", None, [])
@@ -75,7 +75,7 @@ def test_one_rank_killed_for_memory(cluster):
     assert (run.error, run["process.exit.code"]) == ("OOMKilled", 137)
 
     seen = cluster.explain("out-of-memory")
-    first = {"pod": victim, "node": "node", "rank": 1, "reason": "OOMKilled", "exitCode": 137}
+    first = {"pod": victim, "node": "local", "rank": 1, "reason": "OOMKilled", "exitCode": 137}
     assert seen["firstFailure"].items() >= first.items()
     assert "loading a batch that is too large" in seen["logs"]
     until(lambda: not any(map(is_running, cluster.pods("out-of-memory"))), "rank 0 to be stopped")

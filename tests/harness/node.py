@@ -19,7 +19,7 @@ from harness.tools import debian_packages
 HERE = Path(__file__).parent
 CONFIG = Path("/var/lib/node-config")  # As the node sees it.
 CGROUPS = Path("/sys/fs/cgroup")
-NAME = "node"
+NAME = "local"
 PACKAGES = {
     "/usr/lib/cni/bridge": "containernetworking-plugins",
     "containerd": "containerd",

@@ -68,7 +68,7 @@ fn waste(waste: &Waste) -> [String; 4] {
         _ if waste.is_lost_work => "steps that no checkpoint kept",
         Ok(Activity::Scheduling) => "pods waited for others to get a node",
         Ok(Activity::Initializing) => "image pulls, init containers and initializers",
-        Ok(Activity::Restarting) => "a crashed container waited to be started again",
+        Ok(Activity::Restarting) => "a container had failed, and had not started again",
         Ok(Activity::Startup) => "programs had not yet taken a step",
         Ok(Activity::Compile) => "compiling",
         Ok(Activity::Checkpoint) => "saving and loading",
