@@ -253,7 +253,7 @@ mod tests {
             ),
         ];
         for (fields, expected) in cases {
-            let record = from(with(json!({"state": "Running", "since": at(10)}), fields));
+            let record: Record = from(with(json!({"state": "Running", "since": at(10)}), fields));
             let totals = &Totals { running_millis: 9000, ..record.totals.clone() };
             let verdict = Verdict { record: &record, stuck: &[], totals, created: at(0), now: at(60) };
             assert_eq!([vec![verdict.line()], verdict.sequel()].concat(), expected);
