@@ -8,7 +8,7 @@ metadata:
   namespace: "kubeflow-system"
   labels:
     app.kubernetes.io/part-of: traintrace
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 data:
   config.yaml: |
     receivers:
@@ -42,7 +42,7 @@ metadata:
   namespace: "kubeflow-system"
   labels:
     app.kubernetes.io/part-of: traintrace
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   selector: {app.kubernetes.io/name: traintrace-jaeger}
   ports:
@@ -58,7 +58,7 @@ metadata:
   namespace: "kubeflow-system"
   labels:
     app.kubernetes.io/part-of: traintrace
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   # Two at once would each hold half of every trace.
   strategy: {type: Recreate}

@@ -12,7 +12,7 @@ metadata:
   namespace: "kubeflow-system"
   labels:
     app.kubernetes.io/part-of: traintrace
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 ---
 # Source: traintrace/templates/runtimes.yaml
 apiVersion: v1
@@ -22,7 +22,7 @@ metadata:
   namespace: "kubeflow-system"
   labels:
     app.kubernetes.io/part-of: traintrace
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 ---
 # Source: traintrace/templates/service.yaml
 # The operator fills this in and rotates it. Helm never declares the data, so an upgrade leaves it alone.
@@ -33,7 +33,7 @@ metadata:
   namespace: "kubeflow-system"
   labels:
     app.kubernetes.io/part-of: traintrace
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 type: Opaque
 ---
 # Source: traintrace/templates/public.yaml
@@ -45,9 +45,9 @@ metadata:
   namespace: "kubeflow-system"
   labels:
     app.kubernetes.io/part-of: traintrace
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 data:
-  image: "localhost/traintrace:0.1.0"
+  image: "localhost/traintrace:0.2.0"
 ---
 # Source: traintrace/templates/public.yaml
 # The Kubeflow SDK reads this when a client is made. The value is the Trainer API that we implement.
@@ -58,7 +58,7 @@ metadata:
   namespace: "kubeflow-system"
   labels:
     app.kubernetes.io/part-of: traintrace
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 data:
   kubeflow_trainer_version: v2.3.0
 ---
@@ -70,7 +70,7 @@ metadata:
   namespace: "kubeflow-system"
   labels:
     app.kubernetes.io/part-of: traintrace
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 data:
   runtimes.yaml: |
     ---
@@ -80,7 +80,7 @@ data:
       name: jax-distributed
       labels:
         app.kubernetes.io/part-of: traintrace
-        app.kubernetes.io/version: "0.1.0"
+        app.kubernetes.io/version: "0.2.0"
         trainer.kubeflow.org/framework: jax
     spec:
       mlPolicy: {numNodes: 1, jax: {}}
@@ -106,7 +106,7 @@ data:
       name: mpi-distributed
       labels:
         app.kubernetes.io/part-of: traintrace
-        app.kubernetes.io/version: "0.1.0"
+        app.kubernetes.io/version: "0.2.0"
         trainer.kubeflow.org/framework: mpi
     spec:
       mlPolicy:
@@ -159,7 +159,7 @@ data:
       name: torch-distributed
       labels:
         app.kubernetes.io/part-of: traintrace
-        app.kubernetes.io/version: "0.1.0"
+        app.kubernetes.io/version: "0.2.0"
         trainer.kubeflow.org/framework: torch
     spec:
       mlPolicy: {numNodes: 1, torch: {}}
@@ -185,7 +185,7 @@ data:
       name: xgboost-distributed
       labels:
         app.kubernetes.io/part-of: traintrace
-        app.kubernetes.io/version: "0.1.0"
+        app.kubernetes.io/version: "0.2.0"
         trainer.kubeflow.org/framework: xgboost
     spec:
       mlPolicy: {numNodes: 1, xgboost: {}}
@@ -212,7 +212,7 @@ metadata:
   name: traintrace-jobs
   labels:
     app.kubernetes.io/part-of: traintrace
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 rules:
   - {apiGroups: [trainer.kubeflow.org], resources: [trainjobs], verbs: [list, watch]}
   - {apiGroups: [traintrace.dev], resources: [tracingpolicies], verbs: [list, watch]}
@@ -239,7 +239,7 @@ metadata:
   name: traintrace
   labels:
     app.kubernetes.io/part-of: traintrace
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 rules:
   - {apiGroups: [trainer.kubeflow.org], resources: [clustertrainingruntimes], verbs: [list, watch]}
   - {apiGroups: [""], resources: [namespaces], verbs: [list, watch]}
@@ -256,7 +256,7 @@ metadata:
   name: traintrace-runtimes
   labels:
     app.kubernetes.io/part-of: traintrace
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 rules:
   - apiGroups:
     - trainer.kubeflow.org
@@ -279,7 +279,7 @@ metadata:
   name: traintrace-view
   labels:
     app.kubernetes.io/part-of: traintrace
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
     rbac.authorization.k8s.io/aggregate-to-view: "true"
 rules:
   - {apiGroups: [traintrace.dev], resources: [tracingpolicies], verbs: [get, list, watch]}
@@ -292,7 +292,7 @@ metadata:
   name: traintrace-edit
   labels:
     app.kubernetes.io/part-of: traintrace
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
     rbac.authorization.k8s.io/aggregate-to-edit: "true"
 rules:
   - {apiGroups: [trainer.kubeflow.org], resources: [trainjobs], verbs: [create, update, patch, delete, deletecollection]}
@@ -304,7 +304,7 @@ metadata:
   name: traintrace-admin
   labels:
     app.kubernetes.io/part-of: traintrace
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
     rbac.authorization.k8s.io/aggregate-to-admin: "true"
 rules:
   - {apiGroups: [traintrace.dev], resources: [tracingpolicies], verbs: [create, update, patch, delete, deletecollection]}
@@ -318,7 +318,7 @@ metadata:
   name: traintrace-reader
   labels:
     app.kubernetes.io/part-of: traintrace
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 rules:
   - apiGroups: [apiextensions.k8s.io]
     resources: [customresourcedefinitions]
@@ -337,7 +337,7 @@ metadata:
   name: traintrace-jobs
   labels:
     app.kubernetes.io/part-of: traintrace
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: traintrace-jobs}
 subjects:
   - {kind: ServiceAccount, name: traintrace, namespace: "kubeflow-system"}
@@ -349,7 +349,7 @@ metadata:
   name: traintrace
   labels:
     app.kubernetes.io/part-of: traintrace
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: traintrace}
 subjects:
   - {kind: ServiceAccount, name: traintrace, namespace: "kubeflow-system"}
@@ -361,7 +361,7 @@ metadata:
   name: traintrace-runtimes
   labels:
     app.kubernetes.io/part-of: traintrace
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: traintrace-runtimes}
 subjects:
   - {kind: ServiceAccount, name: traintrace-runtimes, namespace: "kubeflow-system"}
@@ -373,7 +373,7 @@ metadata:
   name: traintrace-reader
   labels:
     app.kubernetes.io/part-of: traintrace
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: traintrace-reader}
 subjects:
   - {apiGroup: rbac.authorization.k8s.io, kind: Group, name: "system:authenticated"}
@@ -386,7 +386,7 @@ metadata:
   namespace: "kubeflow-system"
   labels:
     app.kubernetes.io/part-of: traintrace
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 rules:
   - apiGroups: [""]
     resources: [configmaps]
@@ -405,7 +405,7 @@ metadata:
   namespace: "kubeflow-system"
   labels:
     app.kubernetes.io/part-of: traintrace
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 rules:
   - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
   - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [traintrace], verbs: [get, update]}
@@ -421,7 +421,7 @@ metadata:
   namespace: "kubeflow-system"
   labels:
     app.kubernetes.io/part-of: traintrace
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: traintrace-public}
 subjects:
   - {apiGroup: rbac.authorization.k8s.io, kind: Group, name: "system:authenticated"}
@@ -434,7 +434,7 @@ metadata:
   namespace: "kubeflow-system"
   labels:
     app.kubernetes.io/part-of: traintrace
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: traintrace}
 subjects:
   - {kind: ServiceAccount, name: traintrace, namespace: "kubeflow-system"}
@@ -447,7 +447,7 @@ metadata:
   namespace: "kubeflow-system"
   labels:
     app.kubernetes.io/part-of: traintrace
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
     app.kubernetes.io/name: traintrace
     app.kubernetes.io/component: operator
 spec:
@@ -466,7 +466,7 @@ metadata:
   namespace: "kubeflow-system"
   labels:
     app.kubernetes.io/part-of: traintrace
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   replicas: 2
   strategy:
@@ -481,7 +481,7 @@ spec:
         app.kubernetes.io/component: operator
         app.kubernetes.io/name: traintrace
         app.kubernetes.io/part-of: traintrace
-        app.kubernetes.io/version: 0.1.0
+        app.kubernetes.io/version: 0.2.0
     spec:
       serviceAccountName: traintrace
       securityContext:
@@ -500,7 +500,7 @@ spec:
               app.kubernetes.io/component: operator
       containers:
         - name: traintrace
-          image: "localhost/traintrace:0.1.0"
+          image: "localhost/traintrace:0.2.0"
           imagePullPolicy: IfNotPresent
           args:
             - run
@@ -554,7 +554,7 @@ metadata:
   namespace: "kubeflow-system"
   labels:
     app.kubernetes.io/part-of: traintrace
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
   annotations:
     helm.sh/hook: post-install,post-upgrade,post-rollback
     helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded
@@ -573,7 +573,7 @@ spec:
       enableServiceLinks: false
       containers:
         - name: apply
-          image: "localhost/traintrace:0.1.0"
+          image: "localhost/traintrace:0.2.0"
           imagePullPolicy: IfNotPresent
           args: [apply-runtimes, -f, /etc/traintrace/runtimes/runtimes.yaml]
           resources:

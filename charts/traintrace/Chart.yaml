@@ -3,8 +3,8 @@ name: traintrace
 description: Runs Kubeflow TrainJobs inside one OpenTelemetry trace
 type: application
 # Both versions are stamped from Cargo.toml by deploy/generate.
-version: 0.1.0
-appVersion: 0.1.0
+version: 0.2.0
+appVersion: 0.2.0
 kubeVersion: ">=1.30.0-0"
 keywords: [kubeflow, trainjob, opentelemetry, tracing]
 annotations:
