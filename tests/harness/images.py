@@ -170,8 +170,8 @@ def _from_scratch(
         fill(work / "rootfs")
         image_archive.write(image.archive, image.name, work / "rootfs", config)
 
-    sources = map(inspect.getsource, (fill, _add_shell, _add_conda))
-    recipe = [*sources, ROOTFS.read_text(), str(config)]
+    steps: list[Callable[..., object]] = [fill, _add_shell, _add_conda]
+    recipe = [*map(inspect.getsource, steps), ROOTFS.read_text(), str(config)]
     return _build(name, sha256("".join(recipe).encode()).hexdigest(), write, alias)
 
 
