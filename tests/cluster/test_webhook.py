@@ -41,7 +41,7 @@ def test_a_deployments_pod_is_injected(cluster):
     collector = f"http://traintrace-jaeger.{SYSTEM}.svc:4318"
     assert environment["OTEL_EXPORTER_OTLP_ENDPOINT"] == collector
     attributes = set(environment["OTEL_RESOURCE_ATTRIBUTES"].split(","))
-    assert {f"k8s.pod.name={name}", "k8s.node.name=node"} <= attributes
+    assert {f"k8s.pod.name={name}", "k8s.node.name=local"} <= attributes
     assert "TRACEPARENT" not in environment
 
 
