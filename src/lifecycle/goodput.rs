@@ -5,10 +5,10 @@ use jiff::Timestamp;
 use crate::api::{
     finding::Class,
     record::{Record, State},
-    training::{Run, Split},
+    training::{Run, Split, Training},
 };
 
-/// Progress is stored once a minute, so a record that is no older than this says nothing of a pause.
+/// Progress is stored once a minute, and not within a step. A record that is no older than this and a step says nothing of a pause.
 const STORED_WITHIN: f64 = 90.0;
 
 impl Record {
@@ -16,8 +16,9 @@ impl Record {
     pub(super) fn settle_totals(&mut self, state: State, at: Timestamp) {
         let Some(training) = self.training.as_deref() else { return };
         let hang = self.culprit().filter(|finding| finding.class() == Class::Hang && !training.run.stopped);
-        let is_stepping = state == State::Running && !training.run.stopped && hang.is_none();
-        let run = &if is_stepping { carried_on(&training.run, at) } else { training.run.clone() };
+        let is_alive =
+            !training.run.stopped && hang.is_none() && self.culprit().is_none_or(|it| it.since < training.run.from);
+        let run = &if is_alive && state == State::Running { carried_on(training, at) } else { training.run.clone() };
         let totals = &self.totals;
         // Until a run shows that it has not resumed, the last checkpoint is taken to be of use.
         let earlier = training.previous.iter().map(checkpointed).fold(training.kept, Split::plus);
@@ -29,10 +30,7 @@ impl Record {
         let held = totals.running_millis + totals.lost_millis;
         let running = if training.interrupted {
             let unaccounted = at.duration_since(run.from).as_secs_f64() - run.seconds.total();
-            let goes_on = !run.stopped
-                && hang.is_none()
-                && run.first_step.is_some()
-                && self.culprit().is_none_or(|it| it.since < run.from);
+            let goes_on = is_alive && run.first_step.is_some();
             millis(split.total() + if goes_on { unaccounted.max(0.0) } else { 0.0 }).min(held)
         } else {
             totals.running_millis
@@ -45,11 +43,12 @@ impl Record {
 }
 
 /// With more of the same steps, for the time since its progress was stored.
-fn carried_on(run: &Run, now: Timestamp) -> Run {
+fn carried_on(Training { run, progress, .. }: &Training, now: Timestamp) -> Run {
     let Split { data, compute, collectives, .. } = run.seconds;
     let steps = Split { data, compute, collectives, ..Split::default() };
     let since = now.duration_since(run.from).as_secs_f64() - run.seconds.total();
-    let share = if steps.total() > 0.0 && (0.0..STORED_WITHIN).contains(&since) { since / steps.total() } else { 0.0 };
+    let usual = 0.0..STORED_WITHIN + progress.step_seconds.unwrap_or_default();
+    let share = if steps.total() > 0.0 && usual.contains(&since) { since / steps.total() } else { 0.0 };
     Run { seconds: run.seconds.plus(steps.times(share)), ..run.clone() }
 }
 

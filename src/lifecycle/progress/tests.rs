@@ -9,7 +9,7 @@ use crate::{
     health::examples::*,
     lifecycle::scenario::{Scenario, failed, running, succeeded},
     observed::{job::SeenJob, pod::SeenPod},
-    testing::at,
+    testing::{at, from},
 };
 
 /// Both ranks of a run that began at `from`, took 2 s to start, and has computed ten steps a second since.
@@ -77,6 +77,18 @@ fn goodput_does_not_sag_between_two_writes_of_progress() {
     let scenario = Scenario::training().hearing(36, run(1, 4, 36, |_| ())).stored();
     let until = |second| seconds(&scenario.record().totals_until(&scenario.family, at(second)));
     assert_eq!([36, 86, 200].map(until), [[33, 0, 30], [83, 0, 80], [197, 0, 30]]);
+}
+
+#[test]
+fn time_since_the_last_write_is_taken_for_steps_through_a_long_step_but_not_after_a_crash() {
+    let scenario = Scenario::training().hearing(36, run(1, 4, 36, |_| ())).stored();
+    let crash = json!([{"kind": "Exception", "detail": "raised", "since": at(37)}]);
+    for (step_seconds, findings, good) in [(200.0, json!([]), 194), (200.0, crash, 30), (20.0, json!([]), 30)] {
+        let mut record = scenario.record();
+        record.training.as_mut().unwrap().progress.step_seconds = Some(step_seconds);
+        record.findings = from(findings);
+        assert_eq!(record.totals_until(&scenario.family, at(200)).good_millis / 1000, good, "{step_seconds}");
+    }
 }
 
 #[test]
