@@ -14,6 +14,8 @@ from wire_types import check
 
 # The command is pid 1 of its own namespace, and all that it starts ends with it.
 NAMESPACES = ("unshare", "--map-root-user", "--pid", "--kill-child", "--mount-proc")
+# Pids repeat between containers, and OpenMP aborts if another process has the file for its pid.
+OWN_SHM = ("sh", "-c", 'mount -t tmpfs shm /dev/shm && exec "$@"', "sh")
 
 
 def children(pid):
@@ -36,7 +38,7 @@ class Container:
         }
 
     def start(self, *command, **env):
-        self.program = self.machine.spawn(*NAMESPACES, *command, **env)
+        self.program = self.machine.spawn(*NAMESPACES, *OWN_SHM, *command, **env)
         return self.program
 
     def run(self, source, code=0, **env):

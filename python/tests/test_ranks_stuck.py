@@ -55,7 +55,7 @@ def job(tmp_path_factory):
 
 def wait_in_backward(*ranks):
     """Returns the number of the collective that they are in."""
-    (number,) = {pending(rank)[0]["number"] for rank in ranks}
+    number = pending(ranks[0])[0]["number"]
     for rank in ranks:
         expected = {"number": number, "operation": "all_reduce", "arguments": "float32[3]"}
         assert pending(rank) == [expected]
