@@ -86,6 +86,9 @@ class Job:
     def pods(self) -> list[Object]:
         return self._kube.items("Pod", self._selector)
 
+    def batch_jobs(self) -> list[Object]:
+        return self._kube.items("Job", self._selector)
+
     def warnings(self) -> list[str]:
         events = self._kube.events(self.plan.name)
         return [f"{e['reason']}: {e['message']}" for e in events if e["type"] == "Warning"]

@@ -63,7 +63,8 @@ def _laps(job: Job) -> dict[str, float]:
         for part, lap in json.loads(file.read_text()).items():
             total[part] += lap / len(files)
     states = [pod["status"]["containerStatuses"][0]["state"] for pod in job.pods()]
-    ended = max(seconds(it["terminated"]["finishedAt"]) for it in states)
+    # The pods hold their nodes until the kubelet has torn them down, which takes it seconds.
+    ended = max(seconds(it["status"]["completionTime"]) for it in job.batch_jobs())
     total["other"] += ended - sum(total.values())
     total["startup"] -= max(seconds(it["terminated"]["startedAt"]) for it in states)
     return total
