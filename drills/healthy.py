@@ -35,6 +35,8 @@ def accumulation(plan: Plan) -> None:
             continue
     """
     plan.script.plant("batch", code)
+    # The sum of so many gradients would make the loss diverge, and that is rightly a finding.
+    plan.script.plant("setup", "optimizer.param_groups[0]['lr'] /= 120")
 
 
 def scaler(plan: Plan) -> None:
