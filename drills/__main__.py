@@ -68,10 +68,7 @@ def attempt(ground: Ground, job: str, drill: str) -> Score:
 
 
 def waves(jobs: dict[str, str], parallel: int) -> list[tuple[list[str], int]]:
-    """Jobs, and how many of them run at once.
-
-    A short drill spends its CPU on starting PyTorch. Beside those, goodput would measure the load.
-    """
+    """Jobs, and how many of them run at once."""
     lasting = [job for job, drill in jobs.items() if drill in LASTING]
     alone = [job for job, drill in jobs.items() if drill in ALONE]
     short = [job for job in jobs if job not in {*lasting, *alone}]

@@ -31,10 +31,10 @@ KINDS: dict[str, dict[str, Drill]] = {
     "long": {"goodput": recovery.goodput},
 }
 DRILLS = {name: drill for drills in KINDS.values() for name, drill in drills.items()}
-# These disturb the operator, and so every other job.
-ALONE = healthy.OUTAGES.keys()
+# The outages disturb every other job. Beside others that start, goodput would measure the load.
+ALONE = healthy.OUTAGES.keys() | KINDS["long"].keys()
 # These sleep for minutes, and so can all run at once.
-LASTING = healthy.HABITS.keys() | KINDS["long"].keys()
+LASTING = healthy.HABITS.keys()
 
 
 def schedule(asked: str) -> list[tuple[str, int]]:
