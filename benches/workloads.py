@@ -6,6 +6,7 @@ Every yield hands the machine to the next contender, so the controller must be i
 import base64
 import json
 import math
+import os
 import random
 import ssl
 import statistics
@@ -22,13 +23,13 @@ from benches.reporters import RANKS_A_POD, Pod, report_until
 from benches.script import RUNTIME, job_of
 from benches.wire import Sightings, Wire
 from harness.kube import ApiError, Object
-from harness.kubelet import Kubelet
+from harness.kubelet import Kubelet, seconds
 from harness.process import free_port, run
 from harness.reporter import ACCOUNT, Endpoint, Reporter, heartbeat_flags
 from harness.testbed import OPERATOR_USER
 from harness.trainjobs import ended
 from harness.wait import until
-from harness.workload import IMAGE, fragile_job, resource, runtime, trainjob
+from harness.workload import IMAGE, fragile_job, record, resource, runtime, trainjob
 
 Figures = dict[str, float]
 Turns = Generator[Figures, None, None]
@@ -151,7 +152,7 @@ def burst(contender: Contender, count: int, lasting: bool = False) -> Turns:
             }
         if contender.is_traced:
             assert ring.sink.count >= 2 * count, f"only {ring.sink.count} spans arrived"
-            figures["kubectl traintrace list (s)"] = _time_list(ring, count)
+            figures |= _time_list(ring, count)
     yield figures
 
 
@@ -172,12 +173,22 @@ def _run_to_complete(
     return figures
 
 
-def _time_list(ring: Arena, count: int) -> float:
+def _time_list(ring: Arena, count: int) -> Figures:
     assert ring.contender.binaries
     plugin, start = ring.contender.binaries / "kubectl-traintrace", time.perf_counter()
+    own, server = _children_cpu(), ring.server_cpu_ms()
     table = run(plugin, "list", "-A", "--kubeconfig", ring.bed.kubeconfig)
     assert table.count("\n") > count
-    return time.perf_counter() - start
+    return {
+        "kubectl traintrace list (s)": time.perf_counter() - start,
+        "its own CPU (s)": _children_cpu() - own,
+        "API server and etcd CPU for it (s)": (ring.server_cpu_ms() - server) / 1e3,
+    }
+
+
+def _children_cpu() -> float:
+    times = os.times()
+    return times.children_user + times.children_system
 
 
 def freshness(contender: Contender, rate: int) -> Turns:
@@ -258,8 +269,8 @@ def heartbeats(contender: Contender, count: int) -> Turns:
         ring.settle()
         shares, memory = [fleet[n::CLIENTS] for n in range(CLIENTS)], ring.memory_mib()
 
-        def report_for(seconds: float) -> int:
-            return sum(pool.map(partial(report_until, time.monotonic() + seconds), shares))
+        def report_for(duration: float) -> int:
+            return sum(pool.map(partial(report_until, time.monotonic() + duration), shares))
 
         # Each token is reviewed once, and the intervals then settle.
         list(pool.map(Pod.report, fleet))
@@ -268,6 +279,8 @@ def heartbeats(contender: Contender, count: int) -> Turns:
         sent = report_for(60)
         cpu, took = ring.cpu_ms() - cpu, time.monotonic() - start
         calls = [write.resource for write in audit.writes(OPERATOR_USER)]
+        stored = [record(job)["training"]["progress"] for job in ring.kube.items("TrainJob")]
+        ages = [time.time() - seconds(progress["time"]) for progress in stored]
         figures = {
             "reports a second": sent / took,
             "controller CPU (cores)": cpu / 1e3 / took,
@@ -275,6 +288,8 @@ def heartbeats(contender: Contender, count: int) -> Turns:
             "memory a rank (KiB)": (ring.memory_mib() - memory) * 1024 / count / RANKS_A_POD,
             "token reviews": calls.count("tokenreviews"),
             "API writes a job a minute": len(calls) / math.ceil(count / 100) * 60 / took,
+            "age of a job's stored progress, median (s)": statistics.median(ages),
+            "age of a job's stored progress, worst (s)": max(ages),
         }
     yield figures
 
