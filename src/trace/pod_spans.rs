@@ -112,7 +112,7 @@ impl PodSpans<'_> {
         let span = span.with("process.exit.code", i64::from(exit_code));
         // The time of a pod's deletion can move past its exit, so the exit is compared with the job's own record.
         let outlived = |until: Timestamp| run.finished.is_none_or(|end| until.as_second() <= end.as_second());
-        match (cause::of_run(self.pod, run), self.stopped_by()) {
+        match (cause::of_run(self.pod, run), self.stopped_by().filter(|end| !self.called_for(end, run))) {
             (None, _) => span,
             (Some(_), Some(end)) if self.period.until.is_some_and(outlived) => stopped(span, end),
             (Some(Cause::Deleted), _) if self.was_cleaned_up() => span.with("traintrace.stopped_by", "PeerFailed"),
@@ -157,6 +157,20 @@ impl PodSpans<'_> {
         let (asked, until) = (self.pod.deletion_requested.or(self.pod.gone)?, self.period.until?);
         let ending = self.period.ending().filter(|_| until.as_second() <= asked.as_second())?;
         (ending != Ending::Deleted).then_some(ending)
+    }
+
+    /// Whether this run's failure brought the ending about. Both can fall in one second, so their times do not tell.
+    fn called_for(&self, ending: &Ending, run: &Run) -> bool {
+        if matches!(ending, Ending::Suspended | Ending::AllJobsCompleted | Ending::DeadlineExceeded) {
+            return false;
+        }
+        self.record.failures.iter().any(|failure| {
+            if failure.pod == self.pod.name {
+                failure.exit_code == run.exit_code && run.started <= Some(failure.time)
+            } else {
+                failure.tied_with.contains(&self.pod.name) && run.finished == Some(failure.time)
+            }
+        })
     }
 
     /// The Job controller deletes the peers of a pod that has failed for good, and that is no fault of theirs.

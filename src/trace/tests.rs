@@ -233,6 +233,22 @@ proptest! {
 }
 
 #[test]
+fn a_pod_that_failed_in_the_second_of_its_restart_has_failed_before_and_after_its_deletion() {
+    let running = pod(2, Some(2), json!({"state": {"running": {"startedAt": at(5)}}}));
+    let failed = [exited(0, 30, 1, "Error"), exited(1, 30, 2, "Error")];
+    let (mut family, mut record) = noted([&failed[..], &[running]].concat());
+    record.restart(&family, 1, at(30));
+    let failures = |family: &Family| -> Vec<_> {
+        named(&exported(family, &record), names::RUN).iter().map(|span| span.error.is_some()).collect()
+    };
+    assert_eq!(failures(&family), [true, true]);
+
+    let deleted = |pod| Arc::new(SeenPod { deletion_requested: Some(at(31)), ..pod });
+    family.pods = failed.into_iter().chain([exited(2, 30, 1, "Error")]).map(deleted).collect();
+    assert_eq!(failures(&family), [true, true, false]);
+}
+
+#[test]
 fn a_pod_that_we_stopped_has_not_failed_however_late_its_deletion_is_stamped() {
     for (finished, deleted, has_failed) in [(30, 30, false), (30, 31, false), (29, 30, true)] {
         let stopped = SeenPod { deletion_requested: Some(at(deleted)), ..exited(0, finished, 143, "Error") };
