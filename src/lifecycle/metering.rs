@@ -21,7 +21,7 @@ enum Edge {
 
 impl Record {
     /// The meter at `until`, by the pods of the open run period. `None` until one has had a node.
-    pub(super) fn meter_until(&self, family: &Family, until: Timestamp) -> Option<Meter> {
+    fn meter_until(&self, family: &Family, until: Timestamp) -> Option<Meter> {
         let is_open = |pod: &&SeenPod| self.period_of(pod).is_some_and(|period| period.until.is_none());
         let pods = family.pods.iter().map(AsRef::as_ref).filter(is_open);
         let first =
@@ -30,10 +30,13 @@ impl Record {
         Some(if self.open_period().is_some() { advanced(meter, pods, family.trains(), until) } else { meter })
     }
 
+    /// It leaves out the current second, since a pod that is placed or ends later in it will be stamped with its start.
+    pub(super) fn read_meter(&self, family: &Family, now: Timestamp) -> Option<Meter> {
+        self.meter_until(family, Timestamp::from_second(now.as_second()).unwrap_or(now))
+    }
+
     pub(super) fn note_usage(&mut self, family: &Family, now: Timestamp) {
-        // A pod that is placed later in this second will be stamped with its start.
-        let until = Timestamp::from_second(now.as_second()).unwrap_or(now);
-        self.meter = self.meter_until(family, until).map(Box::new);
+        self.meter = self.read_meter(family, now).map(Box::new);
         self.note_loss();
     }
 

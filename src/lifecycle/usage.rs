@@ -64,7 +64,7 @@ impl Record {
 
     /// With what the pods show and the record does not yet.
     pub(crate) fn usage_seen(&self, family: &Family, unit: Unit, until: Timestamp) -> Usage {
-        self.meter_until(family, until).map(|meter| self.usage_by(&meter, unit)).unwrap_or_default()
+        self.read_meter(family, until).map(|meter| self.usage_by(&meter, unit)).unwrap_or_default()
     }
 
     fn usage_by(&self, meter: &Meter, unit: Unit) -> Usage {

@@ -82,10 +82,10 @@ class Prometheus:
         return [(it["state"], it["annotations"]["summary"]) for it in ours]
 
 
-def gpu_job(name, nodes, gpus, queue=None):
+def gpu_job(name, gpus, queue=None):
     trainer = {"resourcesPerNode": {"limits": {"nvidia.com/gpu": gpus}}}
     labels = {"kueue.x-k8s.io/queue-name": queue} if queue else {}
-    return trainjob(name, nodes=nodes, trainer=trainer, labels=labels)
+    return trainjob(name, trainer=trainer, labels=labels)
 
 
 def placed(pod):
@@ -151,7 +151,7 @@ def test_each_alert_answers_its_fault_and_each_panel_has_data(
     named = f"TrainJob {kube.namespace}/stuck needs attention: ErrImagePull."
     until(lambda: ("pending", named) in prometheus.summaries("TraintraceJobNeedsAttention"), named)
 
-    kube.create(gpu_job("hungry", 1, 8))
+    kube.create(gpu_job("hungry", 8))
     (pod,) = kubelet.run("hungry", 1)
     reporter, began = Reporter(kube, pod, Endpoint.of(leader, kube)), time.time()
 
@@ -221,29 +221,30 @@ def test_gpu_seconds_add_up_across_a_failover_and_agree_with_the_report(
     stack.callback(prometheus.daemon.kill)
     until(lambda: prometheus.values("sum(traintrace_ready)") == [2], "both replicas' metrics")
 
-    pods = {}
-    for name, nodes, gpus in ("long", 2, 8), ("short", 1, 4), ("deleted", 1, 2):
-        kube.create(gpu_job(name, nodes, gpus, queue=name))
-        pods[name] = kubelet.run(name, nodes)
+    gpus, pods = {"long": 8, "short": 4, "deleted": 2}, {}
+    for name in gpus:
+        kube.create(gpu_job(name, gpus[name], queue=name))
+        (pods[name],) = kubelet.run(name, 1)
         reach(kube, "Running", name)
 
     def counted(queue):
         series = f'traintrace_gpu_seconds_total{{namespace="{kube.namespace}",queue="{queue}"}}'
-        return sum(prometheus.values(f"max_over_time({series}[1h])"))
+        return round(sum(prometheus.values(f"max_over_time({series}[1h])")), 3)
 
-    def long_until(moment):
-        return sum(8 * (moment - placed(pod)) for pod in pods["long"])
+    def held(name, moment):
+        return gpus[name] * (int(moment) - placed(pods[name]))
 
-    def renewal():
-        return seconds(release.home.get("Lease", "traintrace")["spec"]["renewTime"])
+    def last_renewal():
+        """Changing the Lease makes a renewal that is still on its way fail."""
+        touch = {"metadata": {"annotations": {"touched": str(time.time())}}}
+        return seconds(release.home.patch("Lease", "traintrace", touch)["spec"]["renewTime"])
 
     def freeze_once_scraped(replica):
         """What a leader counts after its last scrape dies with it, as with any counter."""
-        renewed, own = renewal(), replica.metric("traintrace_gpu_seconds_total")
-        scraped = f'sum(traintrace_gpu_seconds_total{{pod="{replica.pod.name}"}}) >= {own - 0.01}'
-        until(lambda: prometheus.values(scraped), "a scrape")
+        renewed = seconds(release.home.get("Lease", "traintrace")["spec"]["renewTime"])
+        until(lambda: counted("long") >= held("long", renewed), "a scrape")
         replica.freeze()
-        if renewal() != renewed:
+        if last_renewal() != renewed:
             replica.thaw()
             return None
         return renewed
@@ -251,31 +252,30 @@ def test_gpu_seconds_add_up_across_a_failover_and_agree_with_the_report(
     until(lambda: counted("deleted") >= 2 * 5, "five seconds to be counted")
     before = time.time()
     kube.delete("TrainJob", "deleted")
-    began = placed(pods["deleted"][0])
-    until(lambda: counted("deleted") >= 2 * (int(before) - began), "its last seconds")
+    running = f'traintrace_jobs{{state="Running",pod="{leader.pod.name}"}}'
+    until(lambda: prometheus.values(running) == [2], "a scrape after the deletion")
     of_deleted = counted("deleted")
-    assert of_deleted <= 2 * (time.time() - began)
+    assert held("deleted", before) <= of_deleted <= held("deleted", time.time())
 
     writes = leader.pod.writes()
-    until(lambda: counted("long") >= long_until(before + 2), "the count to go on")
+    until(lambda: counted("long") >= held("long", before + 2), "the count to go on")
     assert leader.pod.writes() == writes
     until(lambda: freeze_once_scraped(leader), "the leader's count to be scraped")
     leader.kill()
 
     # It ends while nobody leads.
-    finished = int(time.time())
-    kubelet.finish(pods["short"][0], at=finished)
+    finished = time.time()
+    kubelet.finish(pods["short"], at=finished)
     ended(kube, "Complete", "short")
-    of_short = 4 * (finished - placed(pods["short"][0]))
-    until(lambda: counted("short") >= 0.98 * of_short, "the new leader to count the gap")
+    until(lambda: counted("short") >= held("short", finished), "the new leader to count the gap")
     renewed = until(lambda: freeze_once_scraped(standby), "the new leader's count to be scraped")
 
-    assert counted("long") == pytest.approx(long_until(renewed), rel=0.02)
-    assert counted("short") == pytest.approx(of_short, rel=0.02)
-    assert counted("deleted") == pytest.approx(of_deleted, abs=2)
-    assert set(prometheus.values("min_over_time(traintrace_gpu_seconds_total[1h])")) == {0}
+    expected = {"long": held("long", renewed), "short": held("short", finished)}
+    assert {name: counted(name) for name in gpus} == expected | {"deleted": of_deleted}
+    # A series reads 0 once, in a scrape that Prometheus may have given up on.
+    assert 0 in prometheus.values("min_over_time(traintrace_gpu_seconds_total[1h])")
 
     report = json.loads(Plugin(release, kube)("report", "-ojson").stdout)
     reported = {group["queue"]: group["gpuHours"] * 3600 for group in report["groups"]}
-    expected = {"long": long_until(seconds(report["until"])), "short": of_short}
+    expected["long"] = gpus["long"] * (seconds(report["until"]) - placed(pods["long"]))
     assert reported == pytest.approx(expected, rel=0.02)

@@ -1,3 +1,4 @@
+use jiff::SignedDuration;
 use serde_json::json;
 
 use crate::{
@@ -81,4 +82,13 @@ fn the_meter_stands_while_a_job_is_suspended_and_once_it_has_finished() {
     let resumed = suspended.at(500).suspend(false).stored().job(running("node")).pods([again]).at(501).stored();
     let finished = resumed.job(succeeded("node", 510)).at(900).stored();
     assert_eq!(finished.record().usage(Unit::Gpu, at(9000)).total(), 60.0);
+}
+
+#[test]
+fn a_counter_that_was_read_in_the_second_of_a_pods_end_has_not_run_past_it() {
+    let (before, read) = (Scenario::training(), at(50) + SignedDuration::from_millis(900));
+    let counted = before.record().usage_seen(&before.family, Unit::Gpu, read);
+    let after = before.pods([0, 1].map(|rank| SeenPod { terminal: true, ..exited(rank, 50, 0, "") }));
+    let held = after.record().usage_seen(&after.family, Unit::Gpu, at(60));
+    assert_eq!((counted.total(), held.total()), (4.0 * 48.0, 4.0 * 48.0));
 }
