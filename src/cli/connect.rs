@@ -47,6 +47,8 @@ impl Connection {
         };
         config.auth_info.impersonate = self.impersonate.clone().or(config.auth_info.impersonate);
         (config.connect_timeout, config.read_timeout) = (Some(Duration::from_secs(5)), Some(read_timeout));
+        // Otherwise the time that a connection lay idle in the pool would count against its next request.
+        config.reset_reader_on_write = true;
         // We retry ourselves, because a retry must check the lease first.
         config.default_retry = false;
         config.headers.push((
@@ -54,5 +56,41 @@ impl Connection {
             http::HeaderValue::from_static(concat!("traintrace/", env!("CARGO_PKG_VERSION"))),
         ));
         Ok(config)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use axum::{Router, routing::get};
+    use serde_json::json;
+    use tokio::{net::TcpListener, task::spawn_blocking, time::advance};
+
+    use super::*;
+
+    #[tokio::test(start_paused = true)]
+    async fn the_time_that_a_connection_lay_idle_is_not_held_against_its_next_request() {
+        // While a blocking task lasts, the clock moves only when it is told to.
+        let (_hold, held) = std::sync::mpsc::channel::<()>();
+        spawn_blocking(move || held.recv());
+        let slow = get(|| async {
+            advance(Duration::from_secs(20)).await;
+            tokio::task::yield_now().await;
+        });
+        let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let kubeconfig = json!({
+            "clusters": [{"name": "it", "cluster": {"server": format!("http://{}", listener.local_addr().unwrap())}}],
+            "contexts": [{"name": "it", "context": {"cluster": "it"}}],
+            "current-context": "it",
+        });
+        tokio::spawn(axum::serve(listener, Router::new().route("/", slow)).into_future());
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&file, kubeconfig.to_string()).unwrap();
+        let kubeconfig = Some(file.path().into());
+        let connection = Connection { kubeconfig, context: None, cluster: None, user: None, impersonate: None };
+        let client = connection.client(Duration::from_secs(30)).await.unwrap();
+        for _ in 0..2 {
+            client.request_text(http::Request::get("/").body(Vec::new()).unwrap()).await.unwrap();
+            advance(Duration::from_secs(20)).await;
+        }
     }
 }
