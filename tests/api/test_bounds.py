@@ -62,7 +62,13 @@ def test_the_wait_between_the_last_pod_and_the_jobs_end_costs_no_write(
 def test_an_idle_job_costs_no_write_and_no_span(
     bed, kube, kubelet, start_operator, proxy, collector, settle, state
 ):
-    start_operator("--watch-timeout", "1", via=proxy)
+    operator = start_operator("--watch-timeout", "1", via=proxy)
+
+    def exported():
+        settle()
+        until(lambda: not operator.metric("traintrace_spans_pending"), "every span to be taken")
+        return sorted((span.name, span.span_id) for span in collector.spans(job="train"))
+
     submit(
         kube,
         trainjob(suspend=state == "Suspended", runtime="none" if state == "Blocked" else "torch"),
@@ -72,15 +78,13 @@ def test_an_idle_job_costs_no_write_and_no_span(
         counts(kube, active=1, ready=1)
     reach(kube, state)
     settle()
-    settle()
-    audit, spans = bed.audit(), len(collector.spans(job="train"))
+    spans, audit = exported(), bed.audit()
 
     kube.patch("TrainJob", "train", {"metadata": {"annotations": {"touched": "yes"}}})
     watches = len(proxy.sent("GET", "trainjobs"))
     until(lambda: len(proxy.sent("GET", "trainjobs")) >= watches + 2, "the watch to be renewed")
-    settle()
+    assert exported() == spans
     assert writes(audit, kube) == []
-    assert len(collector.spans(job="train")) == spans
 
 
 def test_pod_churn_costs_no_write_per_pod(bed, kube, kubelet, operator, collector):

@@ -132,6 +132,7 @@ def test_an_image_pull_that_backs_off_is_still_one_problem(kube, kubelet, collec
     for reason in ("ErrImagePull", "ImagePullBackOff", "ErrImagePull"):
         pod = kubelet.waiting(pod, reason, f"{reason}: not found")
         settle()
+    collector.wait("pod.stuck ErrImagePull")
     assert [s.name for s in collector.received if "stuck" in s.name] == ["pod.stuck ErrImagePull"]
     assert warnings(kube) == [("Stuck", 1)]
 

@@ -198,11 +198,11 @@ class _Handler(BaseHTTPRequestHandler):
         self.wfile.write(body or b"")
 
     def _stream(self, request: Request, response: http.client.HTTPResponse) -> None:
-        self.close_connection = True
         watch = _OpenWatch(self._upstream.sock)
         self.server.watches.add(watch)
         try:
-            self._reply(200, {"Content-Type": "application/json"}, None)
+            # Unless it is told that we hang up, the client sends its next request this way too.
+            self._reply(200, {"Content-Type": "application/json", "Connection": "close"}, None)
             with suppress(http.client.HTTPException):
                 for line in response:
                     if lag := self.server.lagging.get(request.resource):
