@@ -103,7 +103,9 @@ impl Election {
         let mut lease = self.read().await?.unwrap_or(Lease { metadata, spec: None });
         // A Lease that was deleted under its holder is waited out like any other.
         let vanished = lease.spec.is_none() && seen.0.as_ref().is_some_and(|spec| spec.holder_identity.is_some());
-        if lease.spec != seen.0 && !vanished {
+        // A claim of ours whose reply was lost must not hide when the last holder stopped.
+        let claimed = seen.0.is_some() && holder(&lease) == Some(&self.identity);
+        if lease.spec != seen.0 && !vanished && !claimed {
             *seen = (lease.spec.clone(), Instant::now());
         }
         let taken = vanished || holder(&lease).is_some_and(|holder| *holder != self.identity);

@@ -2,11 +2,14 @@
 
 import itertools
 import threading
+import time
 
 import pytest
 
 from harness.kube import condition
+from harness.kubelet import stamp
 from harness.proxy import LoseReply, Refuse, WatchFate
+from harness.testbed import OPERATOR_NAMESPACE
 from harness.trainjobs import (
     counts,
     delivered,
@@ -19,7 +22,7 @@ from harness.trainjobs import (
     trace_id,
 )
 from harness.wait import until
-from harness.workload import fragile_job, record, replicated_job, runtime, trainjob
+from harness.workload import fragile_job, record, replicated_job, resource, runtime, trainjob
 
 
 def once(fault, method, resource):
@@ -248,3 +251,22 @@ def test_a_resume_whose_reply_is_lost_is_not_made_again(bed, kube, start_operato
     assert (
         sum((w.verb, w.resource, w.status) == ("patch", "jobs", 200) for w in audit.writes()) == 1
     )
+
+
+def test_gpu_time_with_no_leader_is_counted_though_the_reply_to_the_takeover_is_lost(
+    kube, kubelet, start_operator, proxy
+):
+    first = start_operator()
+    launch(kube, trainjob(trainer={"resourcesPerNode": {"limits": {"nvidia.com/gpu": 1}}}))
+    reach(kube, "Pending")
+    first.stop()
+    handover = int(time.time()) - 1000
+    kubelet.schedule(kubelet.pods("train", 1)[0], at=handover - 5000)
+    released = {"holderIdentity": "", "renewTime": stamp(handover).replace("Z", ".000000Z")}
+    kube.within(OPERATOR_NAMESPACE).apply(resource("Lease", "traintrace", spec=released))
+
+    proxy.intercept = once(LoseReply(), "PUT", "leases")
+    second = start_operator("--leader-elect", "--operator-namespace", OPERATOR_NAMESPACE, via=proxy)
+    counted = until(lambda: second.metric("traintrace_gpu_seconds_total"), "its GPU time")
+    second.stop()
+    assert 1000 <= counted <= time.time() - handover
