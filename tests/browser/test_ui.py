@@ -97,6 +97,16 @@ def test_a_failing_job_is_found_and_its_cause_read_with_the_keyboard_alone(
     expect(names(page)).to_have_text(["crashed"])
 
 
+def test_a_filter_works_as_soon_as_it_shows_however_late_the_script_comes(kube, start_ui, page):
+    finished(kube, "done")
+    ui = start_ui()
+    page.route("**/live.js", lambda route: page.wait_for_timeout(2000) or route.continue_())
+    page.goto(ui.link(), wait_until="commit")
+    page.get_by_label("State").select_option("Running")
+    expect(page).to_have_url(f"{ui.origin}/?state=Running")
+    expect(page.get_by_text("No job matches")).to_be_visible()
+
+
 def test_a_hang_appears_with_no_reload_and_no_list_and_a_deleted_job_stays_readable(
     kube, train, start_ui, proxy, page, assert_usable
 ):

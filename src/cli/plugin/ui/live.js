@@ -2,14 +2,12 @@
 // alone what the reader is in the middle of: focus, a selection, typed text and opened details.
 "use strict";
 
-const view = document.getElementById("view");
-const offline = document.getElementById("offline");
-let stream, latest, warning, isHeldBack;
+let view, offline, stream, latest, warning, isHeldBack;
 
 function connect() {
   stream?.close();
   // A browser has six connections to a host, so tabs in the background must not hold any.
-  if (document.hidden) return;
+  if (document.hidden || !view) return;
   stream = new EventSource(location.href);
   // Leaving the page ends the stream too, and that needs no warning.
   stream.onerror = () => (warning ??= setTimeout(() => (offline.hidden = false), 1000));
@@ -94,4 +92,8 @@ for (const name of ["selectionchange", "focusout"]) {
   document.addEventListener(name, () => isHeldBack && setTimeout(draw));
 }
 document.addEventListener("visibilitychange", connect);
-connect();
+addEventListener("DOMContentLoaded", () => {
+  view = document.getElementById("view");
+  offline = document.getElementById("offline");
+  connect();
+});

@@ -52,7 +52,8 @@ impl View {
 
     /// With `is_live`, the page asks its own URL for the stream.
     pub fn document(&self, is_live: bool) -> Response {
-        let head = html! { (style()) @if is_live { script src="/live.js" defer {} } };
+        // The script is not deferred, so that no filter shows before it works.
+        let head = html! { (style()) @if is_live { script src="/live.js" {} } };
         let body = html! {
             nav #top aria-label="Views" {
                 div { strong { "traintrace" } a href="/" { "Jobs" } a href="/compare" { "Compare" } }
