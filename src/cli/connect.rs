@@ -87,7 +87,9 @@ mod tests {
         std::fs::write(&file, kubeconfig.to_string()).unwrap();
         let kubeconfig = Some(file.path().into());
         let connection = Connection { kubeconfig, context: None, cluster: None, user: None, impersonate: None };
-        let client = connection.client(Duration::from_secs(30)).await.unwrap();
+        let mut config = connection.config(Duration::from_secs(30)).await.unwrap();
+        config.proxy_url = None;
+        let client = Client::try_from(config).unwrap();
         for _ in 0..2 {
             client.request_text(http::Request::get("/").body(Vec::new()).unwrap()).await.unwrap();
             advance(Duration::from_secs(20)).await;

@@ -181,7 +181,10 @@ def test_a_cluster_with_no_gpus_is_reported_in_pod_hours(operator, kube, kubelet
     submit(kube, trainjob(nodes=2), runtime(fragile_job()))
     began = int(time.time()) - 2 * HOUR
     pods = kubelet.pods("train", 2)
+    # The meter does not go back for a pod that is placed in the past after its last reading.
+    operator.stop()
     pods = [kubelet.start(kubelet.schedule(pod, at=began), at=began + HOUR) for pod in pods]
+    operator.start()
     reach(kube, "Running")
     assert report()["total"]["podHours"] == pytest.approx(4, rel=0.02)
     for pod in pods:

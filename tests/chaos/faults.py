@@ -4,6 +4,7 @@ import random
 import time
 from collections import Counter
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from harness.operator import Operator, peak_mib
@@ -55,7 +56,9 @@ class Faults:
             return
         time.sleep(self.respite)
         self._leader(self.replicas)
-        self.peak_mib = max(self.peak_mib, *(peak_mib(each.process.pid) for each in self.replicas))
+        for replica in self.replicas:
+            with suppress(IndexError):  # It has lost its Lease, and exited just now.
+                self.peak_mib = max(self.peak_mib, peak_mib(replica.process.pid))
         fault()
         self.caused[fault.__name__] += 1
         self._leader(self.replicas)

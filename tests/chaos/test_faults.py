@@ -57,4 +57,4 @@ def test_no_job_is_launched_twice_or_stuck_and_no_span_is_lost(bed, collector, t
     print(f"{len(played)} jobs, {len(collector.received)} spans, {dict(faults.caused)}")
     print(f"resident memory: {idle_mib:.0f} MiB idle, {faults.peak_mib:.0f} MiB at most")
     assert len(played) >= jobs and BAD_REPLIES.keys() <= faults.caused.keys()
-    assert faults.peak_mib < idle_mib + 50
+    assert 0 < faults.peak_mib < idle_mib + 50

@@ -15,6 +15,7 @@ from harness.kube import Kube
 from harness.process import run
 from harness.release import listening
 from harness.tools import CACHE, ROOT, tool
+from harness.wait import until
 
 STATE = "test-demo"
 LINK = re.compile(r"(\w+) +trace +(http://127\.0\.0\.1:\d+)/trace/(\w+)")
@@ -105,7 +106,8 @@ def test_on_its_own_node_twice_and_then_gone():
 
     pages = dict(PAGE.findall(output))
     for job, words in {"healthy": "Complete in", "crash": "Target 7", "hang": "load_batch"}.items():
-        assert words in requests.get(pages[job], timeout=60).text
+        # A page is sent before a slow cluster has answered, and its stream brings the rest.
+        until(lambda url=pages[job], words=words: words in requests.get(url).text, f"{job}'s page")
 
     first_run = traces(output)
     assert_both_ranks_trained(first_run["healthy"])

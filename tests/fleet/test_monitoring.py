@@ -71,6 +71,10 @@ class Prometheus:
         samples = self.ask(query)["result"]
         return [float(sample["value"][1]) for sample in samples if sample["value"][1] != "NaN"]
 
+    def wait(self, query, expected):
+        """A scrape that times out leaves a replica with no series until the next."""
+        until(lambda: self.values(query) == expected, f"{query} to be {expected}")
+
     def alerts(self):
         """Those whose condition holds, whether or not it has for long enough to fire."""
         return {sample["metric"]["alertname"] for sample in self.ask("ALERTS")["result"]}
@@ -112,7 +116,7 @@ def test_each_alert_answers_its_fault_and_each_panel_has_data(
     standby = release.replica("--watch-timeout=2")
     prometheus = Prometheus(tmp_path, [leader, standby], rules)
     stack.callback(prometheus.daemon.kill)
-    until(lambda: prometheus.values("sum(traintrace_ready)") == [2], "both replicas' metrics")
+    prometheus.wait("sum(traintrace_ready)", [2])
 
     caller = Caller()
     kube.create(trainjob("healthy", caller=caller))
@@ -125,10 +129,7 @@ def test_each_alert_answers_its_fault_and_each_panel_has_data(
         exemplars = prometheus.ask(f"traintrace_{histogram}_seconds_bucket", "query_exemplars")
         assert caller.trace_id in json.dumps(exemplars)
 
-    assert prometheus.values('traintrace_spans_dropped_total{reason="backlog",borrowed=""}') == [
-        0,
-        0,
-    ]
+    prometheus.wait('traintrace_spans_dropped_total{reason="backlog",borrowed=""}', [0, 0])
     seen = set()
 
     def expect(alert):
@@ -172,22 +173,20 @@ def test_each_alert_answers_its_fault_and_each_panel_has_data(
     kubelet.finish(pod, 137, "OOMKilled")
     expect("TraintraceJobFailed")
     named = f"TrainJob {kube.namespace}/hungry ended badly: OOMKilled."
-    assert prometheus.summaries("TraintraceJobFailed") == [("firing", named)]
+    until(lambda: prometheus.summaries("TraintraceJobFailed") == [("firing", named)], named)
     for counter, label in ("findings", "kind"), ("lost_gpu_seconds", "cause"):
         query = (
             f'traintrace_{counter}_total{{namespace="{kube.namespace}",{label}="OOMKilled"}} > 0'
         )
         until(lambda query=query: prometheus.values(query), query)
-    assert prometheus.values('traintrace_findings_total{kind="OOMKilled"}') == [1]
+    prometheus.wait('traintrace_findings_total{kind="OOMKilled"}', [1])
 
     for panel in dashboard["panels"]:
         for target in panel.get("targets", []):
             query = target["expr"].replace("$namespace", "kubeflow-system")
             query = re.sub(r"\$__(rate_interval|range)", "5m", query).replace("$team", ".*")
             until(lambda query=query: prometheus.values(query), query, timeout=15)
-    until(
-        lambda: prometheus.values("sum(max by (state) (traintrace_jobs))") == [5], "the job count"
-    )
+    prometheus.wait("sum(max by (state) (traintrace_jobs))", [5])
     named = re.findall(r"^traintrace_(\w+).*(?:healthy|taken|team-)", leader.metrics, re.MULTILINE)
     bounded = {
         "gpu_seconds_total",
@@ -219,7 +218,7 @@ def test_gpu_seconds_add_up_across_a_failover_and_agree_with_the_report(
     standby = release.replica()
     prometheus = Prometheus(tmp_path, [leader, standby], shipped[0])
     stack.callback(prometheus.daemon.kill)
-    until(lambda: prometheus.values("sum(traintrace_ready)") == [2], "both replicas' metrics")
+    prometheus.wait("sum(traintrace_ready)", [2])
 
     gpus, pods = {"long": 8, "short": 4, "deleted": 2}, {}
     for name in gpus:
@@ -250,10 +249,11 @@ def test_gpu_seconds_add_up_across_a_failover_and_agree_with_the_report(
         return renewed
 
     until(lambda: counted("deleted") >= 2 * 5, "five seconds to be counted")
+    running = f'traintrace_jobs{{state="Running",pod="{leader.pod.name}"}}'
+    prometheus.wait(running, [3])
     before = time.time()
     kube.delete("TrainJob", "deleted")
-    running = f'traintrace_jobs{{state="Running",pod="{leader.pod.name}"}}'
-    until(lambda: prometheus.values(running) == [2], "a scrape after the deletion")
+    prometheus.wait(running, [2])
     of_deleted = counted("deleted")
     assert held("deleted", before) <= of_deleted <= held("deleted", time.time())
 

@@ -78,10 +78,9 @@ def test_the_certificate_rotates_with_no_failed_admission(install, kube, dial):
             connection = dial(replica)
             served.add(connection.sock.getpeercert(binary_form=True))
             connection.close()
-        return original not in ca_bundle(kube)
+        return original not in ca_bundle(kube) and len(served) > 2
 
-    until(original_is_retired, "the first CA to leave the bundle", timeout=90)
-    assert len(served) > 2
+    until(original_is_retired, "a new certificate, and the first CA to go", timeout=90)
 
 
 def test_a_wiped_ca_bundle_is_restored(install, kube):

@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from pathlib import Path
 
 _WRITES = {"create", "update", "patch", "delete", "deletecollection"}
@@ -19,10 +20,12 @@ class Write:
 
 
 class AuditLog:
-    """Reads what was logged after it was opened."""
+    """Reads the requests that came after it was opened."""
 
     def __init__(self, path: Path) -> None:
         self._path, self._start = path, path.stat().st_size
+        # A write can be read back before its line is logged.
+        self._opened = datetime.now(UTC)
 
     def writes(self, user: str | None = None) -> list[Write]:
         """Refused ones too: they cost the API server as much."""
@@ -41,6 +44,7 @@ class AuditLog:
             for entry in entries
             if entry["stage"] == "ResponseComplete"
             and entry["verb"] in _WRITES
+            and datetime.fromisoformat(entry["requestReceivedTimestamp"]) >= self._opened
             and user in (None, entry["user"].get("username"))
             and (target := entry.get("objectRef"))
         ]
