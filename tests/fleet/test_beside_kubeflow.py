@@ -7,13 +7,21 @@ import pytest
 
 from fleet.admission import serve_webhook
 from fleet.plugin import Plugin
-from harness.kubeflow import kubeflow_crds, launch_as_jobset
+from harness.kubeflow import kubeflow_crds, launch_as_jobset, launch_job_of
 from harness.kubelet import stamp
 from harness.reporter import Endpoint, Reporter, rank
 from harness.spans import conflicts, orphans
 from harness.testbed import Testbed, our_crds
 from harness.wait import until
-from harness.workload import Caller, container, env, expanded_env, resource_attributes, trainjob
+from harness.workload import (
+    Caller,
+    container,
+    env,
+    expanded_env,
+    resource,
+    resource_attributes,
+    trainjob,
+)
 
 
 @pytest.fixture(scope="module")
@@ -155,9 +163,9 @@ def test_time_in_the_queue_is_a_span(observer, kube, collector):
 
 
 def test_a_jobset_that_is_no_trainjobs_is_left_alone(observer, kube, kubelet):
-    other = kube.create(trainjob("owner"))
-    other["metadata"]["name"] = "unrelated"
-    launch_as_jobset(kube, other, pods=1)
+    submit(kube)
+    jobset = kube.create(resource("JobSet", "unrelated", spec={}))
+    launch_job_of(kube, jobset, pods=1)
     assert list(env(kubelet.pods("unrelated", 1)[0])) == ["JOB_COMPLETION_INDEX"]
 
 

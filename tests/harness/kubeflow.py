@@ -42,6 +42,13 @@ def launch_as_jobset(
     name = trainjob["metadata"]["name"]
     owned = {"ownerReferences": _owned_by(trainjob)}
     jobset = kube.find("JobSet", name) or kube.create(resource("JobSet", name, owned, spec={}))
+    return launch_job_of(kube, jobset, pods, attempt, container)
+
+
+def launch_job_of(
+    kube: Kube, jobset: Object, pods: int, attempt: int = 0, container: Object | None = None
+) -> Object:
+    name = jobset["metadata"]["name"]
     marks = {
         "jobset-name": name,
         "jobset-uid": jobset["metadata"]["uid"],
