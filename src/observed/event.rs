@@ -7,6 +7,7 @@ use crate::api::object::Meta;
 
 /// Anyone who may create Events can make one of any size.
 const MAX_MESSAGE: usize = 2048;
+const MAX_NAME: usize = 128;
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(from = "WireEvent")]
@@ -53,6 +54,12 @@ impl SeenEvent {
     pub fn is_telling(&self) -> bool {
         self.is_obstacle() || matches!(self.reason.as_str(), "Pulling" | "Pulled")
     }
+
+    /// Whether to keep it while its subject is unknown. It may be anyone's, so it has to be small.
+    pub(crate) fn is_worth_holding(&self) -> bool {
+        let is_small = [&self.subject, &self.container, &self.reason].iter().all(|name| name.len() <= MAX_NAME);
+        is_small && (self.is_telling() || self.is_refusal())
+    }
 }
 
 #[derive(Deserialize)]
@@ -85,6 +92,26 @@ impl From<WireEvent> for SeenEvent {
             reason: event.reason,
             message: event.message[..event.message.floor_char_boundary(MAX_MESSAGE)].into(),
             time: event.first_timestamp.unwrap_or(event.metadata.creation_timestamp),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_event_about_an_unknown_subject_is_held_only_if_it_is_small_and_of_use() {
+        let long = "Failed".repeat(100);
+        for (subject, reason, expected) in [
+            ("uid", "FailedMount", true),
+            ("uid", "FailedCreate", true),
+            ("uid", "Unhealthy", false),
+            ("uid", &long, false),
+            (&long, "FailedMount", false),
+        ] {
+            let event = SeenEvent { subject: subject.into(), reason: reason.into(), ..SeenEvent::default() };
+            assert_eq!(event.is_worth_holding(), expected, "{subject}: {reason}");
         }
     }
 }

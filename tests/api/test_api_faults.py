@@ -270,3 +270,15 @@ def test_gpu_time_with_no_leader_is_counted_though_the_reply_to_the_takeover_is_
     counted = until(lambda: second.metric("traintrace_gpu_seconds_total"), "its GPU time")
     second.stop()
     assert 1000 <= counted <= time.time() - handover
+
+
+def test_an_event_that_overtakes_its_pod_still_says_why_it_is_stuck(
+    kube, kubelet, start_operator, proxy, collector, settle
+):
+    start_operator(via=proxy)
+    with proxy.stale("pods"):
+        launch(kube)
+        pod = kubelet.waiting(kubelet.pods("train", 1)[0], "ContainerCreating")
+        kubelet.event(pod, "FailedMount", "no such volume")
+        settle()
+    assert "no such volume" in collector.one("pod.stuck FailedMount").message

@@ -15,6 +15,7 @@ use crate::{
 
 const MAX_TOMBSTONES: usize = 4096;
 const MAX_EVENTS_PER_POD: usize = 16;
+const MAX_EARLY_EVENTS: usize = 256;
 
 /// Fills in `uid` and `version` for a view that has such fields.
 macro_rules! identity {
@@ -94,7 +95,7 @@ impl Cached for SeenJob {
     }
 
     fn store(mut self, cache: &mut Cache) {
-        let key = self.train_job.clone();
+        let (key, uid) = (self.train_job.clone(), self.uid.clone());
         let jobs = &mut cache.entries.entry(key.clone()).or_default().jobs;
         // A restore can bring back what was deleted.
         jobs.retain(|known| !known.gone || known.uid != self.uid);
@@ -107,6 +108,7 @@ impl Cached for SeenJob {
         cache.subjects.insert(self.uid.clone(), key.clone());
         jobs.reserve_exact(1);
         jobs.push(Arc::new(self));
+        store_early_events(cache, &uid);
         cache.changed(key, Promptness::AtOnce);
     }
 
@@ -155,7 +157,10 @@ impl Cached for SeenPod {
         if self.has_ended() {
             entry.forget_heartbeats(&self.uid);
         }
-        entry.pods.insert(self.uid.clone(), Arc::new(self));
+        let uid = self.uid.clone();
+        if entry.pods.insert(uid.clone(), Arc::new(self)).is_none() {
+            store_early_events(cache, &uid);
+        }
         cache.changed(key, Promptness::WithOtherPods);
     }
 
@@ -187,7 +192,13 @@ impl Cached for SeenEvent {
     identity!();
 
     fn store(self, cache: &mut Cache) {
-        let Some(key) = cache.subjects.get(&self.subject).cloned() else { return };
+        let Some(key) = cache.subjects.get(&self.subject).cloned() else {
+            if self.is_worth_holding() {
+                cache.early_events.truncate(MAX_EARLY_EVENTS - 1);
+                cache.early_events.push_front(self);
+            }
+            return;
+        };
         let Some(entry) = cache.entries.get_mut(&key) else { return };
         if let Some(pod) = entry.pods.get_mut(&self.subject) {
             if !self.is_telling()
@@ -208,6 +219,12 @@ impl Cached for SeenEvent {
     fn unlisted(_: &mut Cache, _: &HashSet<String>) -> Vec<Self> {
         Vec::new()
     }
+}
+
+fn store_early_events(cache: &mut Cache, subject: &str) {
+    let early: Vec<_> = cache.early_events.iter().rev().filter(|event| event.subject == subject).cloned().collect();
+    cache.early_events.retain(|event| event.subject != subject);
+    early.into_iter().for_each(|event| event.store(cache));
 }
 
 impl Cached for SeenService {

@@ -2,7 +2,7 @@
 
 use std::{
     any::TypeId,
-    collections::{HashMap, HashSet},
+    collections::{HashMap, HashSet, VecDeque},
     fmt::Debug,
     sync::Arc,
 };
@@ -20,7 +20,7 @@ use crate::{
     },
     controller::{config::Mode, session::Session},
     delivery::outbox::{CaughtUp, Sender, View},
-    observed::family::Family,
+    observed::{event::SeenEvent, family::Family},
 };
 
 /// A larger spec is read afresh when it is needed.
@@ -50,6 +50,8 @@ pub struct Cache {
     pub(super) entries: HashMap<Key, Entry>,
     /// Pods and Jobs by UID, for routing Events and checking tokens.
     pub(super) subjects: HashMap<String, Key>,
+    /// The latest Events about subjects that we do not know. One may have overtaken its subject, on another watch.
+    pub(super) early_events: VecDeque<SeenEvent>,
     /// How far each kind's watch has got.
     positions: HashMap<TypeId, u64>,
     pub settings: Settings,
