@@ -283,3 +283,28 @@ impl Cached for RecordMap {
             .collect()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn refusal(subject: &str, message: &str) -> SeenEvent {
+        let (subject, message) = (subject.into(), message.into());
+        SeenEvent { subject, message, reason: "FailedCreate".into(), ..SeenEvent::default() }
+    }
+
+    #[test]
+    fn a_job_gets_the_latest_refusal_that_overtook_it_unless_too_many_others_came_since() {
+        for (others, expected) in
+            [(0, Some("latest")), (MAX_EARLY_EVENTS - 1, Some("latest")), (MAX_EARLY_EVENTS, None)]
+        {
+            let mut cache = Cache::default();
+            cache.observe(refusal("ours", "first"));
+            cache.observe(refusal("ours", "latest"));
+            (0..others).for_each(|_| cache.observe(refusal("theirs", "not about our Job")));
+            let job = SeenJob { uid: "ours".into(), ..SeenJob::default() };
+            cache.observe(job.clone());
+            assert_eq!(cache.entries[&job.train_job].jobs[0].refusal.as_deref(), expected, "{others} others");
+        }
+    }
+}
