@@ -24,9 +24,11 @@ from benches.script import RUNTIME, job_of
 from benches.wire import Sightings, Wire
 from harness.kube import ApiError, Object
 from harness.kubelet import Kubelet, seconds
+from harness.operator import sum_of
 from harness.process import free_port, run
 from harness.reporter import ACCOUNT, Endpoint, Reporter, heartbeat_flags
 from harness.testbed import OPERATOR_USER
+from harness.tools import tool
 from harness.trainjobs import ended
 from harness.wait import until
 from harness.workload import IMAGE, fragile_job, record, resource, runtime, trainjob
@@ -152,7 +154,7 @@ def burst(contender: Contender, count: int, lasting: bool = False) -> Turns:
             }
         if contender.is_traced:
             assert ring.sink.count >= 2 * count, f"only {ring.sink.count} spans arrived"
-            figures |= _time_list(ring, count)
+            figures |= _time_lists(ring, count)
     yield figures
 
 
@@ -173,17 +175,33 @@ def _run_to_complete(
     return figures
 
 
+def _time_lists(ring: Arena, count: int) -> Figures:
+    """Twice, since a list tends to come from the watch cache after writes, and later from etcd."""
+    figures = {f"first list: {name}": value for name, value in _time_list(ring, count).items()}
+    time.sleep(15)
+    return figures | {
+        f"later list: {name}": value for name, value in _time_list(ring, count).items()
+    }
+
+
 def _time_list(ring: Arena, count: int) -> Figures:
     assert ring.contender.binaries
+    read = _jobs_read_from_etcd(ring)
     plugin, start = ring.contender.binaries / "kubectl-traintrace", time.perf_counter()
     own, server = _children_cpu(), ring.server_cpu_ms()
     table = run(plugin, "list", "-A", "--kubeconfig", ring.bed.kubeconfig)
     assert table.count("\n") > count
     return {
-        "kubectl traintrace list (s)": time.perf_counter() - start,
-        "its own CPU (s)": _children_cpu() - own,
-        "API server and etcd CPU for it (s)": (ring.server_cpu_ms() - server) / 1e3,
+        "time (s)": time.perf_counter() - start,
+        "the plugin's CPU (s)": _children_cpu() - own,
+        "API server and etcd CPU (s)": (ring.server_cpu_ms() - server) / 1e3,
+        "jobs read from etcd": _jobs_read_from_etcd(ring) - read,
     }
+
+
+def _jobs_read_from_etcd(ring: Arena) -> float:
+    metrics = run(tool("kubectl"), "get", "--raw", "/metrics", "--kubeconfig", ring.bed.kubeconfig)
+    return sum_of(metrics, "apiserver_storage_list_returned_objects_total", resource="trainjobs")
 
 
 def _children_cpu() -> float:

@@ -109,14 +109,7 @@ class Operator:
         return self.get("/readyz")[0] == 200
 
     def metric(self, name: str, **labels: str) -> float:
-        """The sum of the series of that name that carry those labels."""
-        samples = (line.split(" # ")[0].rsplit(" ", 1) for line in self.metrics.splitlines())
-        return sum(
-            float(sample[1])
-            for sample in samples
-            if sample[0].partition("{")[0] == name
-            and all(f'{key}="{value}"' in sample[0] for key, value in labels.items())
-        )
+        return sum_of(self.metrics, name, **labels)
 
     @property
     def metrics(self) -> str:
@@ -145,3 +138,14 @@ def peak_mib(pid: int) -> float:
 def resident_mib(pid: int) -> float:
     pages = int(Path(f"/proc/{pid}/statm").read_text().split()[1])
     return pages * os.sysconf("SC_PAGE_SIZE") / 2**20
+
+
+def sum_of(metrics: str, name: str, **labels: str) -> float:
+    """The sum of the series of that name that carry those labels, in Prometheus's text format."""
+    samples = (line.split(" # ")[0].rsplit(" ", 1) for line in metrics.splitlines())
+    return sum(
+        float(sample[1])
+        for sample in samples
+        if sample[0].partition("{")[0] == name
+        and all(f'{key}="{value}"' in sample[0] for key, value in labels.items())
+    )
