@@ -28,7 +28,6 @@ from harness.operator import sum_of
 from harness.process import free_port, run
 from harness.reporter import ACCOUNT, Endpoint, Reporter, heartbeat_flags
 from harness.testbed import OPERATOR_USER
-from harness.tools import tool
 from harness.trainjobs import ended
 from harness.wait import until
 from harness.workload import IMAGE, fragile_job, record, resource, runtime, trainjob
@@ -200,7 +199,7 @@ def _time_list(ring: Arena, count: int) -> Figures:
 
 
 def _jobs_read_from_etcd(ring: Arena) -> float:
-    metrics = run(tool("kubectl"), "get", "--raw", "/metrics", "--kubeconfig", ring.bed.kubeconfig)
+    metrics = ring.bed.kubectl("get", "--raw", "/metrics")
     return sum_of(metrics, "apiserver_storage_list_returned_objects_total", resource="trainjobs")
 
 
