@@ -88,7 +88,9 @@ pub struct RankReport {
     pub checkpoint: Option<Saved>,
     /// It loaded a checkpoint before its first step.
     pub resumed: bool,
-    /// From here on, only in a detailed report. Each process group that it is a member of.
+    /// From here on, only in a detailed report. It has not answered in time, so the rest says nothing of it.
+    pub unanswered: bool,
+    /// Each process group that it is a member of.
     pub groups: Vec<Group>,
     /// It is inside a call of `torch.distributed`. `send` and `recv` show in no other way.
     pub communicating: bool,
@@ -109,10 +111,12 @@ impl RankReport {
 pub enum ProcessState {
     #[default]
     Running,
-    /// Something holds the GIL, so its groups may be out of date. Its stack is current.
+    /// Something holds the GIL, so it gives its stack and no groups.
     HoldsGil,
     /// By SIGSTOP or a debugger.
     Stopped,
+    /// The program has ended, and its interpreter is shutting down. It has no stack.
+    Exiting,
     Exited,
 }
 

@@ -44,14 +44,14 @@ pub fn of(world: &World, watchdog: &Watchdog, pauses: &[Pause]) -> Option<Findin
         _ if !world.is_whole() && is_joining && !has_begun => not_joined(world)?,
         // A rank that we cannot hear may be saving a checkpoint.
         _ if !world.is_whole() => return None,
+        // Nothing says that such a program is one that takes steps.
+        Verdict::NoneWaits if !has_begun && world.alive().all(|rank| rank.report.phase != Phase::Data) => return None,
         _ if !is_detailed => {
             unnamed(Kind::NoProgress, "no rank has ended a step, and not all have sent their stacks".into())
         }
         Verdict::Awaited(culprits) => awaited(world, &culprits),
         Verdict::Mismatch(sides) => mismatch(&sides),
         Verdict::AllWait => all_wait(world),
-        // Nothing says that such a program is one that takes steps.
-        Verdict::NoneWaits if !has_begun && world.alive().all(|rank| rank.report.phase != Phase::Data) => return None,
         Verdict::NoneWaits => none_waits(world),
     };
     let pause = pauses.iter().find(|pause| Some(&pause.location) == finding.location.as_ref());
@@ -73,13 +73,8 @@ fn patience(world: &World, watchdog: &Watchdog, has_begun: bool) -> f32 {
             && matches!(report.phase, Phase::Saving | Phase::Loading | Phase::Compiling)
     };
     let slow_steps = PATIENCE_IN_SLOW_STEPS * reports().map(|report| report.slow_step_seconds).fold(0.0, f32::max);
-    // An interpreter that is shutting down has no stack, and PyTorch can take its time over that.
-    let is_exiting = world.alive().all(|rank| {
-        rank.detailed
-            && rank.report.stack.is_empty()
-            && rank.report.state != ProcessState::Stopped
-            && !waits::waits(rank.report)
-    });
+    // An interpreter that is shutting down takes no steps, and PyTorch can take its time over that.
+    let is_exiting = reports().all(|report| report.state == ProcessState::Exiting);
     let usual = if has_begun && !is_exiting { PATIENCE.max(slow_steps) } else { watchdog.startup_allowance() as f32 };
     if reports().any(is_busy) { usual.max(BUSY_PATIENCE) } else { usual }
 }
@@ -133,7 +128,7 @@ fn all_wait(world: &World) -> Finding {
         true => {
             format!("all {count} ranks wait {wait}. None is missing from it, so look at the network and the devices")
         }
-        false => format!("all {count} ranks wait for one another, most of them {wait}"),
+        false => format!("all {count} ranks wait for one another, {wait}"),
     };
     Finding {
         location: own_frame(meetings[0].1[0].report).map(|frame| frame.location()),
@@ -201,6 +196,7 @@ fn plight(report: &RankReport, plural: bool) -> String {
     let place = place.unwrap_or("outside the program's own code".into());
     match (report.state, report.phase) {
         (ProcessState::Stopped, _) => format!("{is} stopped, by a signal or a debugger"),
+        (ProcessState::Exiting, _) => format!("{is} exiting"),
         (ProcessState::Exited, _) => format!("{has} exited"),
         (ProcessState::HoldsGil, _) => format!("{holds} the GIL {place}"),
         (_, Phase::Starting) if report.world_size > 1 => format!("{has} not joined, and {is} {place}"),

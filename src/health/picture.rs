@@ -158,7 +158,7 @@ fn ranks_of<'a>(pod: &'a SeenPod, heard: &'a Heard) -> impl Iterator<Item = Rank
         report,
         pod,
         at: heard.at,
-        detailed: heard.heartbeat.detailed,
+        detailed: heard.heartbeat.detailed && !report.unanswered,
     })
 }
 

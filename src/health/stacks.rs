@@ -42,7 +42,9 @@ pub fn grouped(ranks: &[Rank], most: usize) -> Vec<Stack> {
 fn doing(report: &RankReport) -> String {
     match (report.state, report.phase) {
         (ProcessState::Stopped, _) => "is stopped".into(),
+        (ProcessState::Exiting, _) => "is exiting".into(),
         (ProcessState::Exited, _) => "has exited".into(),
+        _ if report.unanswered => "has not answered in time".into(),
         _ if waits::waits(report) => format!("waits {}", wait(report)),
         (ProcessState::HoldsGil, _) => "holds the GIL".into(),
         (_, Phase::Data) => "waits for its DataLoader".into(),

@@ -53,7 +53,7 @@ pub fn waits(report: &RankReport) -> bool {
             report.phase == Phase::Joining || report.communicating || pending(report).next().is_some()
         }
         ProcessState::HoldsGil => report.communicating,
-        ProcessState::Stopped | ProcessState::Exited => false,
+        ProcessState::Stopped | ProcessState::Exiting | ProcessState::Exited => false,
     }
 }
 

@@ -224,7 +224,7 @@ fn summary(world_size: u32, peers: &[&RankReport], earlier: &str) -> String {
         let tenths = pace.map(|pace| (10.0 * (1.0 - pace.collectives / pace.seconds)).clamp(0.0, 9.0) as u32);
         let mark = match report.state {
             ProcessState::Stopped => Some('x'),
-            ProcessState::Running | ProcessState::HoldsGil | ProcessState::Exited => {
+            ProcessState::Running | ProcessState::HoldsGil | ProcessState::Exiting | ProcessState::Exited => {
                 tenths.and_then(|tenths| char::from_digit(tenths, 10))
             }
         };

@@ -34,6 +34,14 @@ fn hung(seconds: i64) -> Vec<RankReport> {
     world(|rank| waiting(rank, 4, seconds), stuck(2, 4, seconds))
 }
 
+fn exiting(rank: u32, seconds: i64) -> RankReport {
+    RankReport { state: ProcessState::Exiting, stack: Vec::new(), groups: Vec::new(), ..stuck(rank, 4, seconds) }
+}
+
+fn unanswered(rank: u32, seconds: i64) -> RankReport {
+    RankReport { unanswered: true, stack: Vec::new(), groups: Vec::new(), ..stuck(rank, 4, seconds) }
+}
+
 #[test]
 fn a_hang_names_the_rank_that_the_others_wait_for_or_none() {
     let (waits, culprit) = (|rank| waiting(rank, 4, 32), || stuck(2, 4, 32));
@@ -79,8 +87,25 @@ fn a_hang_names_the_rank_that_the_others_wait_for_or_none() {
         (world(waits, RankReport { idle_seconds: 1.0, ..culprit() }), ""),
         (world(waits, RankReport { slow_step_seconds: 2.0, ..culprit() }), ""),
         (vec![waits(0), waits(1), waits(3)], ""),
-        // Their interpreters are shutting down.
-        ((0..4).map(|rank| RankReport { stack: Vec::new(), ..stuck(rank, 4, 32) }).collect(), ""),
+        (
+            vec![
+                in_group(0, "a"),
+                waits(1),
+                RankReport { groups: Vec::new(), communicating: true, ..waits(2) },
+                waits(3),
+            ],
+            "NoProgress None: all 4 ranks wait for one another, in all_reduce 7, at train.py:61 (1 of them elsewhere)",
+        ),
+        (
+            world(waits, exiting(2, 32)),
+            "NoProgress Some(2): rank 2 is exiting. The other 3 ranks wait for it in all_reduce 7",
+        ),
+        // For all that we know, it waits as the others do.
+        (world(waits, unanswered(2, 32)), ""),
+        (
+            world(|rank| waiting(rank, 4, 40), unanswered(2, 40)),
+            "NoProgress None: no rank has ended a step, and not all have sent their stacks",
+        ),
     ];
     for (number, (reports, expected)) in cases.into_iter().enumerate() {
         let seconds = reports[0].age_seconds as i64 + 4;
@@ -106,6 +131,22 @@ fn start_up_has_a_longer_allowance() {
         "{}",
         starting(320)
     );
+}
+
+#[test]
+fn an_exit_has_the_allowance_of_start_up_whatever_the_ranks_last_waited_for() {
+    let ending = |seconds| {
+        let waited = RankReport { groups: vec![inside("all", "all_gather")], ..exiting(2, seconds) };
+        said(world(|rank| exiting(rank, seconds), waited), seconds)
+    };
+    assert_eq!(ending(319), "");
+    assert_eq!(ending(320), "NoProgress None: ranks 0-3 are exiting. No rank is seen to wait for another");
+}
+
+#[test]
+fn a_program_that_takes_no_steps_does_not_hang_by_answering_late() {
+    let stepless = |report| RankReport { first_step_age_seconds: None, ..report };
+    assert_eq!(said(world(|rank| stepless(stuck(rank, 4, 900)), stepless(unanswered(2, 900))), 900), "");
 }
 
 #[test]

@@ -32,6 +32,7 @@ from typing import Any, NamedTuple
     RESUMED,
     SPAN_HIGH,
     SPAN_LOW,
+    EXITING,
     # By the witness's thread.
     WITNESS,
     SIGNAL,
@@ -42,7 +43,7 @@ from typing import Any, NamedTuple
     DETAIL_EDITION,
     # By the reader.
     ASKED,
-) = range(25)
+) = range(26)
 NUMBERS_BYTES = 256
 ABSENT = float("nan")
 

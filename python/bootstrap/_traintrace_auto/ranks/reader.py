@@ -93,6 +93,7 @@ class Reader:
         for pid, answer in answers.items():
             stack = answer.get("stack", [])
             details[pid] = {
+                "unanswered": answer.get("unanswered", False),
                 "groups": answer.get("groups", []),
                 "communicating": answer.get("waits") or _is_in_call(stack),
                 "stack": stack,

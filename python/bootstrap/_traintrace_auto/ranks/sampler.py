@@ -52,9 +52,9 @@ class Sampler(Witness):
         }
         return {**super().summary(), "figures": figures}
 
-    def answer(self) -> None:
+    def detail(self) -> dict[str, Any]:
         activity = self._counters.activity
-        detail: dict[str, Any] = {"stack": self.stack(), "waits": activity == events.WAITING}
+        detail = {**super().detail(), "waits": activity == events.WAITING}
         with self.failing_alone("the stack of a DataLoader's worker"):
             detail["loader"] = awaited_worker(self._counters.iterator)
         with self.failing_alone("process groups"):
@@ -62,7 +62,7 @@ class Sampler(Witness):
             if activity != events.COMPILING:
                 detail["groups"], exchanges = RECORDER.groups()
                 detail["waits"] |= exchanges
-        self.board.post(board.DETAIL, detail)
+        return detail
 
     def _look_for_collectives(self, now: float) -> None:
         """Only while the training thread shows no progress of its own."""

@@ -34,6 +34,7 @@ class Subject:
         summary = self.board.read(board.SUMMARY)
         self.parent, self._started, self._run = (summary[k] for k in ("parent", "started", "run"))
         self._ended_at: float | None = None
+        self._asked_at = 0.0
         self._dumped_at_beat: float | None = None
 
     @property
@@ -60,6 +61,8 @@ class Subject:
             return "exited"
         if status.state in "Tt":
             return "stopped"
+        if self._numbers[board.EXITING]:
+            return "exiting"
         is_silent = monotonic() - self._heard_at() > SILENT_SECONDS
         return "holdsGil" if is_silent and self._witness_state() != "X" else "running"
 
@@ -80,7 +83,7 @@ class Subject:
             "state": state,
             "phase": _PHASES.get(int(numbers[board.ACTIVITY]), otherwise),
             "ageSeconds": now - born,
-            "idleSeconds": max(now - max(numbers[board.MOVED_AT], numbers[board.COLLECTIVE_AT]), 0),
+            "idleSeconds": max(now - self._moved_at(), 0),
             "step": int(numbers[board.STEP]),
             "firstStepAgeSeconds": first_step - born if first_step else None,
             "totalSteps": int(numbers[board.TOTAL_STEPS]) or None,
@@ -93,6 +96,7 @@ class Subject:
         return {key: value for key, value in report.items() if value is not None}
 
     def ask(self) -> None:
+        self._asked_at = monotonic()
         self._numbers[board.ASKED] += 1
 
     def has_answered(self) -> bool:
@@ -105,16 +109,25 @@ class Subject:
         return state != "running" or not self._numbers[board.WITNESS]
 
     def detail(self) -> dict[str, Any]:
-        """Its answer. Failing that, the groups that it last gave, and what faulthandler wrote."""
-        detail = self.board.read(board.DETAIL)
-        if self._numbers[board.ANSWERED] == self._numbers[board.ASKED]:
-            return detail
-        is_current = self.state() == "holdsGil" and self._dumped_at_beat == self._heard_at()
-        stack = frames.describe(self._dumped(), self.roots) if is_current else []
-        return {"groups": detail.get("groups", []), "stack": stack}
+        """Its answer, or what faulthandler wrote, or an earlier answer that still holds."""
+        state, answer = self.state(), self.board.read(board.DETAIL)
+        given_at = answer.get("at", 0.0)
+        if given_at >= self._asked_at:
+            return answer
+        if state == "holdsGil" and self._dumped_at_beat == self._heard_at():
+            return {"stack": frames.describe(self._dumped(), self.roots)}
+        # Only a rank counts its moves. A DataLoader's worker may be anywhere by now.
+        if state == "running" and self.standing and given_at > self._moved_at():
+            return answer
+        witness = self._witness_state()
+        is_late = witness != "X" if state == "running" else state == "holdsGil" and witness == "R"
+        return {"unanswered": is_late}
 
     def remove(self) -> None:
         board.remove(self._stem)
+
+    def _moved_at(self) -> float:
+        return max(self._numbers[board.MOVED_AT], self._numbers[board.COLLECTIVE_AT])
 
     def _heard_at(self) -> float:
         return max(self._numbers[board.BEAT_AT], self._numbers[board.MOVED_AT])

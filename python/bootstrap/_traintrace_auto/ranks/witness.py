@@ -57,6 +57,7 @@ class Witness:
         """Python's exit must not find the thread inside a library."""
         if not self._stopped:
             self._stopped = True
+            self.board.numbers[board.EXITING] = True
             self.board.numbers[board.WITNESS] = 0
             if self._busy.acquire(timeout=1):
                 with self.failing_alone("the last figures"):
@@ -81,12 +82,10 @@ class Witness:
     def tick(self, last: bool = False) -> None:
         """Work that is done ten times a second."""
 
-    def answer(self) -> None:
-        self.board.post(board.DETAIL, {"stack": self.stack()})
-
-    def stack(self) -> list[frames.Frame]:
+    def detail(self) -> dict[str, Any]:
+        """The answer to the reader's question."""
         thread = int(self.board.numbers[board.THREAD])
-        return frames.describe(frames.of_frame(sys._current_frames().get(thread)))
+        return {"stack": frames.describe(frames.of_frame(sys._current_frames().get(thread)))}
 
     @contextlib.contextmanager
     def failing_alone(self, what: str) -> Any:
@@ -122,6 +121,6 @@ class Witness:
                     self.tick()
                 if (asked := numbers[board.ASKED]) != numbers[board.ANSWERED]:
                     with self.failing_alone("stacks"):
-                        self.answer()
+                        self.board.post(board.DETAIL, {"at": monotonic(), **self.detail()})
                     numbers[board.ANSWERED] = asked
             sleep(TICK_SECONDS)
