@@ -18,7 +18,8 @@ KINDS: dict[str, dict[str, Drill]] = {
     "symptoms": {"slow-data": symptoms.slow_data, "nan": symptoms.not_a_number},
     "time": {"split": split.drill},
     "healthy": {name: partial(healthy.drill, it) for name, it in healthy.HABITS.items()}
-    | {name: partial(healthy.through, it) for name, it in healthy.OUTAGES.items()},
+    | {name: partial(healthy.through, it) for name, it in healthy.OUTAGES.items()}
+    | {"slow-exit": healthy.slow_exit},
     "recovery": {
         "hang-recreate": partial(recovery.after_a_hang, "Recreate"),
         "hang-in-place": partial(recovery.after_a_hang, "InPlaceRestart"),

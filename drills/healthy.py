@@ -101,6 +101,24 @@ def through(outage: Callable[[Ground, Job], None], ground: Ground, plan: Plan) -
     return figure
 
 
+def slow_exit(ground: Ground, plan: Plan) -> Figure:
+    """The ranks wait for one of them at the last barrier, and then take long to shut down."""
+    lingering = f"""
+        class Lingering:
+            def __del__(self, sleep=time.sleep):
+                sleep({PAUSE + 10})
+
+        globals()["lingering"] = Lingering()
+    """
+    plan.script.steps = 20
+    plan.script.plant("end", lingering)
+    # Long enough for the stacks to be asked for, and well short of the timeout.
+    plan.script.plant("end", f"time.sleep(8 * (RANK == {plan.rank}))")
+    plan.settings |= {"no-progress-timeout": "15s", "stuck-after": "15s"}
+    with ground.run(plan) as job:
+        return _left_in_peace(job, PAUSE)
+
+
 def _step(job: Job) -> int:
     return int((job.answers[-1][1].get("progress") or {}).get("step", 0))
 

@@ -15,6 +15,7 @@ PROMISES = {
     "the_same_weights_through_a_killed_rank": "kill-in-place",
     "the_same_weights_through_a_deleted_pod": "deleted-pod",
     "a_bug_fails_the_job_at_its_second_occurrence": "fail-fast",
+    "a_slow_exit_is_no_hang": "slow-exit",
     "a_crash_is_named_with_its_rank_and_line": "segfault",
 }
 
