@@ -7,9 +7,9 @@ from harness.images import TORCH
 from harness.tools import conda_prefix
 from watched import PROGRAMS, Pod, pending
 
-# Taking this lock holds up the thread that answers, as a lack of CPU would.
-SHORT_OF_CPU = """
-import sys
+# Taking the witness's lock holds up the thread that answers, as a lack of CPU would.
+FALLS_SILENT = """
+import faulthandler, os, sys
 from _traintrace_auto.ranks import board
 from _traintrace_auto.ranks.counters import COUNTERS
 from _traintrace_auto.ranks.member import MEMBER
@@ -17,12 +17,23 @@ from _traintrace_auto.ranks.member import MEMBER
 print("stands still")
 sys.stdin.readline()
 MEMBER._witness._busy.acquire()
-COUNTERS.numbers[board.BEAT_AT] = float("inf")  # so that nothing seems to hold the GIL
-if sys.argv[1] == "moves":
-    COUNTERS.moved()
+{then}
 print("is silent")
 sys.stdin.readline()
 """
+STILL_BEATS = "COUNTERS.numbers[board.BEAT_AT] = float('inf')"
+# What it does next, its state, whether it is unanswered, and whether its earlier stack is given.
+SILENCES = {
+    "has_not_moved": (STILL_BEATS, "running", False, True),
+    "has_moved": (f"{STILL_BEATS}; COUNTERS.moved()", "running", True, False),
+    "writes_no_dump": ("faulthandler.unregister(MEMBER._witness._signal)", "holdsGil", True, False),
+    "has_left_python": (
+        "os.execlp('sh', 'sh', '-c', 'echo is silent; cat')",
+        "exiting",
+        False,
+        False,
+    ),
+}
 
 
 @pytest.fixture
@@ -49,17 +60,22 @@ def test_a_rank_that_is_exiting_says_so_and_waits_for_nothing(pod):
         wire_types.check(report, "RankReport")
 
 
-@pytest.mark.parametrize(("then", "holds"), [("stays", True), ("moves", False)])
-def test_an_earlier_answer_holds_only_until_the_rank_moves(pod, then, holds):
+@pytest.mark.parametrize("silence", SILENCES)
+def test_an_earlier_answer_is_given_only_while_it_holds(pod, silence):
+    then, state, is_unanswered, holds = SILENCES[silence]
+
     def answers(rank):
         assert rank["at"] == "program0.py:8"
 
-    program = pod.start(SHORT_OF_CPU, then, RANK=0, LOCAL_RANK=0)
+    def is_in_that_state(rank):
+        assert rank["state"] == state
+
+    program = pod.start(FALLS_SILENT.format(then=then), RANK=0, LOCAL_RANK=0)
     program.wait_for("stands still")
     (earlier,) = pod.until(answers)
     program.process.stdin.write(b"\n")
     program.process.stdin.flush()
     program.wait_for("is silent")
+    pod.until(is_in_that_state, detail=False)
     (rank,) = pod.ranks(detail=True)
-    assert (rank["state"], rank["unanswered"]) == ("running", not holds)
-    assert rank["stack"] == (earlier["stack"] if holds else [])
+    assert (rank["unanswered"], rank["stack"]) == (is_unanswered, earlier["stack"] if holds else [])

@@ -115,7 +115,7 @@ pub enum ProcessState {
     HoldsGil,
     /// By SIGSTOP or a debugger.
     Stopped,
-    /// The program has ended, and its interpreter is shutting down. It has no stack.
+    /// The program has ended, and its interpreter is shutting down or has gone. It has no stack.
     Exiting,
     Exited,
 }

@@ -63,8 +63,10 @@ class Subject:
             return "stopped"
         if self._numbers[board.EXITING]:
             return "exiting"
-        is_silent = monotonic() - self._heard_at() > SILENT_SECONDS
-        return "holdsGil" if is_silent and self._witness_state() != "X" else "running"
+        if monotonic() - self._heard_at() <= SILENT_SECONDS or not self._numbers[board.WITNESS]:
+            return "running"
+        # An exec or `os._exit` ends the witness without a word.
+        return "exiting" if self._witness_state() == "X" else "holdsGil"
 
     def report(self) -> dict[str, Any]:
         """The operator's `RankReport`, with no detail."""
@@ -114,14 +116,14 @@ class Subject:
         given_at = answer.get("at", 0.0)
         if given_at >= self._asked_at:
             return answer
-        if state == "holdsGil" and self._dumped_at_beat == self._heard_at():
-            return {"stack": frames.describe(self._dumped(), self.roots)}
-        # Only a rank counts its moves. A DataLoader's worker may be anywhere by now.
-        if state == "running" and self.standing and given_at > self._moved_at():
-            return answer
-        witness = self._witness_state()
-        is_late = witness != "X" if state == "running" else state == "holdsGil" and witness == "R"
-        return {"unanswered": is_late}
+        if state == "running":
+            # Only a rank counts its moves. A DataLoader's worker may be anywhere by now.
+            return answer if self.standing and given_at > self._moved_at() else {"unanswered": True}
+        if state == "holdsGil" and self._numbers[board.SIGNAL]:
+            # With no dump, it may as well be short of a CPU, and waiting as its peers are.
+            places = self._dumped() if self._dumped_at_beat == self._heard_at() else []
+            return {"stack": frames.describe(places, self.roots), "unanswered": not places}
+        return {}
 
     def remove(self) -> None:
         board.remove(self._stem)
