@@ -29,6 +29,8 @@ const SETTLED: SignedDuration = SignedDuration::from_secs(120);
 const STEP_LAG: SignedDuration = SignedDuration::from_secs(10);
 /// By the time that a node is marked as lost, it may have been silent for this long.
 const NODE_GRACE: SignedDuration = SignedDuration::from_secs(90);
+/// A failure this soon after the last progress is why the job stood still, even if it is told later, as after a slow exit.
+const ONSET: SignedDuration = SignedDuration::from_secs(3);
 /// No program can be started again, and fail again, this quickly.
 const JITTER: SignedDuration = SignedDuration::from_millis(20);
 
@@ -293,7 +295,11 @@ fn precedence(finding: &Finding) -> impl Ord + use<> {
         Kind::Exit | Kind::Deleted => 2,
         _ => 0,
     };
-    let began = if finding.kind() == Kind::NodeLost { began(finding) } else { finding.first_time() };
+    let began = match finding.class() {
+        _ if finding.kind() == Kind::NodeLost => began(finding),
+        Class::Hang => later(finding.first_time(), ONSET),
+        _ => finding.first_time(),
+    };
     let is_minor =
         (finding.class() == Class::Symptom, finding.class() == Class::Symptom && finding.kind() != Kind::NonFiniteLoss);
     let within_second = if is_vague(finding) { (finding.order, finding.kind() == Kind::Deleted) } else { (0, false) };

@@ -100,6 +100,19 @@ fn ranks_that_wait_for_a_dead_one_are_its_victims() {
 }
 
 #[test]
+fn a_rank_that_raised_and_was_slow_to_exit_failed_of_its_exception() {
+    // The job stands still from second 20. A wait is announced after two minutes.
+    for (raised_at, heard_at) in [(19, 35), (20, 35), (20, 150), (21, 150)] {
+        let exiting = RankReport { state: ProcessState::Exiting, stack: Vec::new(), ..stuck(1, 2, heard_at) };
+        let waited_for = Scenario::training().hearing(heard_at, vec![waiting(0, 2, heard_at), exiting]).stored();
+        assert_eq!(waited_for.record().findings[0].kind, "NoProgress");
+        let ended = exited(1, heard_at + 1, 1, &last_words(raised(1, raised_at, "bad", 140)));
+        let record = waited_for.pods([live(0), ended]).at(heard_at + 2).stored().record();
+        assert_eq!(record.cause(), Some("Exception"), "raised at {raised_at}, heard at {heard_at}");
+    }
+}
+
+#[test]
 fn a_peer_that_notices_late_does_not_clear_the_culprit() {
     let aborted = json!({"rank": 0, "worldSize": 2, "time": at(620), "signal": "SIGABRT", "step": 140});
     let culprit = || restarted(1, exit(3, 21, 1, &last_words(raised(1, 20, "bad", 140))), 22);
