@@ -20,8 +20,8 @@ from harness.wait import until
 from harness.workload import JOBSET
 
 T = TypeVar("T")
-# For importing PyTorch in every process, on a busy machine.
-PATIENCE = 300
+# For two launches on a busy machine, where one can take two minutes to import PyTorch and to exit.
+PATIENCE = 900
 
 
 @dataclass

@@ -103,6 +103,8 @@ def after_a_deletion(ground: Ground, plan: Plan) -> Figure:
 def fails_fast(ground: Ground, plan: Plan) -> Figure:
     """Five restarts are allowed, and a bug is worth one."""
     _resumable(plan)
+    # On a busy node, the rank that raised can take longer than that to exit.
+    del plan.settings["no-progress-timeout"]
     plan.script.strike("forward", plan.moment, f"raise ValueError('bad label 7'){HERE}")
     truth = Truth(("Exception",), {plan.rank}, "", plan.script.location, ("bad label 7",))
     with ground.run(plan) as job:

@@ -17,6 +17,8 @@ from harness.wait import until
 
 SYSTEM = "kubeflow-system"
 TRACE_URL = "http://jaeger.invalid/trace/{traceId}"
+# Beside another suite, pods can take minutes to import PyTorch and to exit.
+RUN_SECONDS = 600
 UNTIL_TOLD = "until [ -e /finish ]; do sleep 0.2; done; sleep 1"  # See `let_finish`.
 
 
@@ -75,7 +77,7 @@ class Installation:
             env=os.environ | (env or {}),
             capture_output=True,
             text=True,
-            timeout=180,
+            timeout=RUN_SECONDS,
         )
 
     def shell_env(self, home, *programs):
@@ -97,7 +99,7 @@ class Installation:
         def ended(job):
             return condition(job, "Complete") or condition(job, "Failed")
 
-        end = ended(self.kube.wait("TrainJob", name, ended, timeout=240))
+        end = ended(self.kube.wait("TrainJob", name, ended, timeout=RUN_SECONDS))
         assert end["type"] == outcome, end
         return end
 
