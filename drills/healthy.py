@@ -10,6 +10,7 @@ from drills.truth import Figure
 # Longer than it takes for a hang to be shown, and than the shortest timeout.
 PAUSE = 20
 OUTAGE = 40
+ENDED_FOR_A_HANG = {"no-progress-timeout": "15s", "stuck-after": "15s"}
 NOW_AND_THEN = "step % 200 == 50"
 OPERATOR = "app.kubernetes.io/component=operator"
 
@@ -89,7 +90,7 @@ def through(outage: Callable[[Ground, Job], None], ground: Ground, plan: Plan) -
     """The job asks to be ended for a hang, so silence that we took for one would end it."""
     seconds = 2 * OUTAGE
     _last(plan, seconds)
-    plan.settings |= {"no-progress-timeout": "15s", "stuck-after": "15s"}
+    plan.settings |= ENDED_FOR_A_HANG
     with ground.run(plan) as job:
         job.wait(lambda: _step(job) > 0, "progress")
         outage(ground, job)
@@ -114,7 +115,7 @@ def slow_exit(ground: Ground, plan: Plan) -> Figure:
     plan.script.plant("end", lingering)
     # Long enough for the stacks to be asked for, and well short of the timeout.
     plan.script.plant("end", f"time.sleep(8 * (RANK == {plan.rank}))")
-    plan.settings |= {"no-progress-timeout": "15s", "stuck-after": "15s"}
+    plan.settings |= ENDED_FOR_A_HANG
     with ground.run(plan) as job:
         return _left_in_peace(job, PAUSE)
 

@@ -75,6 +75,11 @@ class Program:
     def wait_for_warning(self):
         until(lambda: self.warnings, "a warning")
 
+    def go_on(self):
+        """Gives a line to a program that waits for one."""
+        self.process.stdin.write(b"\n")
+        self.process.stdin.flush()
+
     def finish(self, code=0):
         """Closes its stdin, which a program that must stay alive waits on."""
         self.process.stdin.close()

@@ -98,7 +98,7 @@ def test_a_program_has_its_grace_period_to_save(container, operator, start):
     operator.order(1, start=False)
     program.wait_for("saving")
     assert operator.next()["program"] == {"round": 0, "state": "running"}
-    program.process.stdin.write(b"\n"), program.process.stdin.flush()
+    program.go_on()
     assert operator.sees("waiting", 1)["deaths"] == []
 
 

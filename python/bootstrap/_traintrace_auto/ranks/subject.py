@@ -112,10 +112,11 @@ class Subject:
 
     def detail(self) -> dict[str, Any]:
         """Its answer, or what faulthandler wrote, or an earlier answer that still holds."""
-        state, answer = self.state(), self.board.read(board.DETAIL)
+        answer = self.board.read(board.DETAIL)
         given_at = answer.get("at", 0.0)
         if given_at >= self._asked_at:
             return answer
+        state = self.state()
         if state == "running":
             # Only a rank counts its moves. A DataLoader's worker may be anywhere by now.
             return answer if self.standing and given_at > self._moved_at() else {"unanswered": True}
@@ -135,8 +136,7 @@ class Subject:
         return max(self._numbers[board.BEAT_AT], self._numbers[board.MOVED_AT])
 
     def _witness_state(self) -> str:
-        witness = int(self._numbers[board.WITNESS])
-        return procfs.status(self.pid, witness).state if witness else "X"
+        return procfs.status(self.pid, int(self._numbers[board.WITNESS])).state
 
     def _make_it_dump(self) -> bool:
         """Whether the dump is whole. One serves for as long as the GIL stays held."""

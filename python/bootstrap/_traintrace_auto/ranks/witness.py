@@ -58,7 +58,6 @@ class Witness:
         if not self._stopped:
             self._stopped = True
             self.board.numbers[board.EXITING] = True
-            self.board.numbers[board.WITNESS] = 0
             if self._busy.acquire(timeout=1):
                 with self.failing_alone("the last figures"):
                     self.tick(last=True)
